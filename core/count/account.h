@@ -1,0 +1,38 @@
+/* The kernel's own accounts of a thread or process, which need no permission. Safe in a handler. */
+#pragma once
+
+#include "core/events/event.h"
+
+#include <sys/types.h>
+
+/* Indexes into a block of a reading. Word 0 has a bit set for each account that is unknown. */
+enum kp_account {
+	KP_NO_ACCOUNT,
+	KP_ACCOUNT_CPU_NS,
+	KP_ACCOUNT_FAULTS,
+	KP_ACCOUNT_MINOR_FAULTS,
+	KP_ACCOUNT_MAJOR_FAULTS,
+	KP_ACCOUNT_SWITCHES,
+	KP_ACCOUNT_MIGRATIONS,
+	KP_ACCOUNT_WORDS,
+};
+
+#define KP_ACCOUNT_BIT(account) (UINT64_C(1) << (account))
+#define KP_ALL_ACCOUNTS (KP_ACCOUNT_BIT(KP_ACCOUNT_WORDS) - 2)
+/* Migrations are only in /proc, and only per thread. */
+#define KP_QUICK_ACCOUNTS (KP_ALL_ACCOUNTS & ~KP_ACCOUNT_BIT(KP_ACCOUNT_MIGRATIONS))
+
+/* The account that can stand in for an event. */
+enum kp_account kp_account_for(const struct perf_event_attr *attr);
+
+struct kp_task {
+	pid_t tid; /* 0: this whole process */
+	bool is_caller;
+	int proc; /* /proc as a directory, or AT_FDCWD to go by path */
+};
+
+void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block[KP_ACCOUNT_WORDS]);
+/* Negative once the thread is gone. */
+int64_t kp_thread_cpu_ns(pid_t tid);
+/* Reads one of the thread's files in /proc, as kp_read_text() does. */
+int kp_task_read(const struct kp_task *task, const char *file, char *text, size_t size);

@@ -1,0 +1,231 @@
+#include "core/count/counters.h"
+
+#include "core/base/sys.h"
+
+#include <string.h>
+
+/* A group read fails with ECHILD while a new or dying thread's copy of it is incomplete. */
+#define READ_TRIES 200
+#define READ_PAUSE_NS (50 * KP_US)
+#define ARM_USER_ACCESS 2
+
+void kp_event_prepare(const struct kp_event *event, const struct kp_target *target,
+		      const struct kp_leg *leg, bool leads, struct perf_event_attr *attr)
+{
+	*attr = event->attr;
+	attr->size = sizeof(*attr);
+	attr->read_format =
+		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr->inherit = target->inherit;
+	attr->inherit_thread = target->inherit && target->threads_only;
+	attr->disabled = leads;
+	attr->pinned = leads && attr->pinned;
+	/* Also makes Arm's driver count a disabled leader when it checks that a group fits. */
+	attr->enable_on_exec = leads && !target->cgroup && target->pid >= 0;
+	if (leg && leg->pmu_type && kp_is_hardware(attr))
+		attr->config |= (uint64_t)leg->pmu_type << PERF_PMU_TYPE_SHIFT;
+#ifdef __aarch64__
+	if (target->user_reads && kp_is_hardware(attr) &&
+	    (!event->pmu || kp_after(event->pmu, "armv")))
+		attr->config1 |= ARM_USER_ACCESS;
+#endif
+}
+
+int kp_event_open(const struct perf_event_attr *attr, const struct kp_target *target, int leader)
+{
+	return kp_sys(SYS_perf_event_open, attr, target->pid, target->cpu, leader,
+		      PERF_FLAG_FD_CLOEXEC | (target->cgroup ? PERF_FLAG_PID_CGROUP : 0));
+}
+
+/* Members go first: closing a leader would start each of them as a group of its own. */
+static void close_fds(const struct kp_counters *counters, struct kp_fd *fds, size_t nr_fds)
+{
+	while (nr_fds--) {
+		if (counters->keeper)
+			counters->keeper->release(&fds[nr_fds]);
+		else
+			kp_close(fds[nr_fds].number);
+		fds[nr_fds].number = -1;
+	}
+}
+
+int kp_member_open(struct kp_counters *counters, const struct kp_group *group, uint32_t member,
+		   const struct kp_target *target)
+{
+	const struct kp_plan *plan = counters->plan;
+	const struct kp_event *event =
+		&plan->events.items[plan->members[group->first_member + member]];
+	struct kp_fd *leaders = &counters->fds[group->first_fd];
+	struct kp_fd *fds = leaders + (size_t)member * group->nr_legs;
+
+	for (uint32_t i = 0; i < group->nr_legs; i++) {
+		const struct kp_leg *leg = group->nr_legs > 1 ? &plan->legs[i] : NULL;
+		struct kp_target place = *target;
+		struct perf_event_attr attr;
+
+		if (leg && leg->cpu >= 0)
+			place.cpu = leg->cpu;
+		kp_event_prepare(event, target, leg, !member, &attr);
+
+		int ret = kp_event_open(&attr, &place, member ? leaders[i].number : -1);
+
+		fds[i].number = KP_MAX(ret, -1);
+		/* On one CPU, only the leg of its own core type exists. */
+		if (leg && target->cpu >= 0 &&
+		    (ret == -ENOENT || (member && leaders[i].number < 0))) {
+			close_fds(counters, &fds[i], 1);
+			continue;
+		}
+		if (ret >= 0 && counters->keeper)
+			ret = counters->keeper->adopt(&fds[i], ret);
+		if (ret < 0) {
+			fds[i].number = -1;
+			close_fds(counters, fds, i);
+			return ret;
+		}
+	}
+	for (uint32_t i = 0; i < group->nr_legs; i++)
+		if (fds[i].number >= 0)
+			return 0;
+	return -ENOENT;
+}
+
+void kp_counters_init(struct kp_counters *counters, enum kp_fault fault)
+{
+	for (size_t i = 0; i < counters->plan->nr_fds; i++)
+		counters->fds[i].number = -1;
+	memset(counters->faults, (int)fault, counters->plan->nr_groups);
+}
+
+void kp_group_close(struct kp_counters *counters, size_t group, enum kp_fault fault)
+{
+	const struct kp_group *closed = &counters->plan->groups[group];
+
+	counters->faults[group] = (uint8_t)fault;
+	close_fds(counters, &counters->fds[closed->first_fd],
+		  (size_t)closed->nr_members * closed->nr_legs);
+}
+
+int kp_group_open(struct kp_counters *counters, size_t group, const struct kp_target *target)
+{
+	const struct kp_group *opened = &counters->plan->groups[group];
+
+	for (uint32_t member = 0; member < opened->nr_members; member++) {
+		int ret = kp_member_open(counters, opened, member, target);
+
+		if (ret) {
+			kp_group_close(counters, group,
+				       ret == -EMFILE || ret == -ENFILE ? KP_FAULT_NO_DESCRIPTOR
+									: KP_FAULT_REFUSED);
+			return ret;
+		}
+	}
+	counters->faults[group] = KP_NO_FAULT;
+	return 0;
+}
+
+int kp_counters_open(struct kp_counters *counters, const struct kp_target *target)
+{
+	int first_failure = 0;
+
+	kp_counters_init(counters, KP_FAULT_REFUSED);
+	for (size_t group = 0; group < counters->plan->nr_groups; group++) {
+		int ret = kp_group_open(counters, group, target);
+
+		first_failure = first_failure ? first_failure : ret;
+	}
+	return first_failure;
+}
+
+void kp_counters_switch(const struct kp_counters *counters, bool on)
+{
+	kp_each_in(group, counters->plan->groups, counters->plan->nr_groups)
+		kp_each_in(leader, &counters->fds[group->first_fd], group->nr_legs)
+			if (leader->number >= 0)
+				kp_sys_long(SYS_ioctl, leader->number,
+					    on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
+void kp_counters_verify(struct kp_counters *counters)
+{
+	for (size_t i = 0; counters->keeper && i < counters->plan->nr_groups; i++) {
+		const struct kp_group *group = &counters->plan->groups[i];
+
+		kp_each_in(leader, &counters->fds[group->first_fd], group->nr_legs)
+			if (!counters->faults[i] && !counters->keeper->still_holds(leader))
+				kp_group_close(counters, i, KP_FAULT_LOST);
+	}
+}
+
+static enum kp_fault read_leg(int fd, uint32_t nr_members, uint64_t *block)
+{
+	const long size = (long)((KP_WORD_VALUES + nr_members) * sizeof(*block));
+	long got = kp_sys_long(SYS_read, fd, block, size);
+
+	if (got == size)
+		return KP_NO_FAULT;
+	for (int i = 0; got == -ECHILD && i < READ_TRIES; i++) {
+		kp_sleep_ns(READ_PAUSE_NS);
+		got = kp_sys_long(SYS_read, fd, block, size);
+	}
+	if (got == size)
+		return KP_NO_FAULT;
+	return !got			  ? KP_FAULT_EVICTED
+	       : got > 0 || got == -EBADF ? KP_FAULT_LOST
+					  : KP_FAULT_UNREADABLE;
+}
+
+/* A leg is enabled also while the thread is on another core type, so that time counts once. */
+static __attribute__((noinline)) enum kp_fault
+read_legs(const struct kp_fd *leaders, const struct kp_group *group, uint64_t *block)
+{
+	const size_t size = KP_WORD_VALUES + group->nr_members;
+	uint64_t leg[KP_WORD_VALUES + KP_MAX_EVENTS] = { 0 };
+
+	memset(block, 0, size * sizeof(*block));
+	block[KP_WORD_ENABLED] = UINT64_MAX;
+	kp_each_in(leader, leaders, group->nr_legs) {
+		if (leader->number < 0)
+			continue;
+
+		enum kp_fault fault = read_leg(leader->number, group->nr_members, leg);
+
+		if (fault)
+			return fault;
+		block[KP_WORD_ENABLED] = KP_MIN(block[KP_WORD_ENABLED], leg[KP_WORD_ENABLED]);
+		for (size_t i = KP_WORD_RUNNING; i < size; i++)
+			block[i] += leg[i];
+	}
+	return KP_NO_FAULT;
+}
+
+void kp_group_read(const struct kp_counters *counters, size_t group, uint64_t *reading)
+{
+	const struct kp_group *read = &counters->plan->groups[group];
+	const struct kp_fd *leaders = &counters->fds[read->first_fd];
+	uint64_t *block = reading + read->first_word;
+
+	if (counters->faults[group])
+		block[KP_WORD_FAULT] = counters->faults[group];
+	else if (read->nr_legs == 1)
+		block[KP_WORD_FAULT] = read_leg(leaders->number, read->nr_members, block);
+	else
+		block[KP_WORD_FAULT] = read_legs(leaders, read, block);
+}
+
+bool kp_counters_read(const struct kp_counters *counters, uint64_t *reading)
+{
+	bool whole = true;
+
+	for (size_t group = 0; group < counters->plan->nr_groups; group++) {
+		kp_group_read(counters, group, reading);
+		whole &= !reading[counters->plan->groups[group].first_word + KP_WORD_FAULT];
+	}
+	return whole;
+}
+
+void kp_counters_close(struct kp_counters *counters)
+{
+	for (size_t group = 0; group < counters->plan->nr_groups; group++)
+		kp_group_close(counters, group, KP_FAULT_UNREADABLE);
+}

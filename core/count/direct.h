@@ -1,0 +1,106 @@
+/* Reads a thread's own hardware counters in user space, with no system call. */
+#pragma once
+
+#include "core/count/counters.h"
+
+typedef const volatile struct perf_event_mmap_page *kp_page;
+
+/* Fills `pages`, one for each descriptor. A group that cannot be read this way gets NULL first. */
+void kp_direct_map(const struct kp_counters *counters, kp_page *pages);
+void kp_direct_unmap(const struct kp_plan *plan, kp_page *pages);
+
+#if defined(__x86_64__)
+static inline uint64_t kp_cpu_counter(uint32_t index)
+{
+	uint32_t low, high;
+
+	__asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index));
+	return (uint64_t)high << 32 | low;
+}
+
+static inline uint64_t kp_cpu_ticks(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+#else
+static inline uint64_t kp_cpu_counter(uint32_t index)
+{
+	uint64_t value = 0;
+
+	/* The register is part of the instruction, so this jumps into a table of them. */
+	if (index <= 31)
+		__asm__ volatile("adr %0, 1f\n"
+				 "add %0, %0, %w1, uxtw #3\n"
+				 "br %0\n"
+				 "1:\n"
+				 ".irp "
+				 "n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,"
+				 "24,25,26,27,28,29,30\n"
+				 "mrs %0, pmevcntr\\n\\()_el0\n"
+				 "b 2f\n"
+				 ".endr\n"
+				 "mrs %0, pmccntr_el0\n"
+				 "2:"
+				 : "=&r"(value)
+				 : "r"(index));
+	else /* the fixed instruction counter */
+		__asm__ volatile("mrs %0, s3_3_c9_c4_0" : "=r"(value));
+	return value;
+}
+
+static inline uint64_t kp_cpu_ticks(void)
+{
+	uint64_t ticks;
+
+	__asm__ volatile("isb\nmrs %0, cntvct_el0" : "=r"(ticks));
+	return ticks;
+}
+#endif
+
+/* The count, given what its register holds. */
+static inline uint64_t kp_page_count(kp_page page, uint64_t counter)
+{
+	const uint32_t unused_bits = (64U - page->pmc_width) & 63;
+
+	return (uint64_t)page->offset +
+	       (uint64_t)((int64_t)(counter << unused_bits) >> unused_bits);
+}
+
+/* Nanoseconds since the kernel wrote the page's times, given the CPU's clock. */
+static inline uint64_t kp_page_elapsed_ns(kp_page page, uint64_t ticks)
+{
+	if (page->cap_user_time_short) {
+		const uint64_t start = page->time_cycles;
+
+		ticks = start + ((ticks - start) & page->time_mask);
+	}
+	return page->time_offset +
+	       (uint64_t)((kp_u128)ticks * page->time_mult >> (page->time_shift & 63));
+}
+
+/* Fills a group's block. False if read() must do it: the group is off the PMU, or was moved. */
+static inline bool kp_direct_read(const kp_page *pages, uint32_t nr_members, uint64_t *block)
+{
+	const kp_page leader = pages[0];
+	const uint32_t sequence = leader->lock;
+
+	if (!leader->cap_user_time)
+		return false;
+
+	const uint64_t elapsed_ns = kp_page_elapsed_ns(leader, kp_cpu_ticks());
+
+	block[KP_WORD_FAULT] = KP_NO_FAULT;
+	block[KP_WORD_ENABLED] = leader->time_enabled + elapsed_ns;
+	block[KP_WORD_RUNNING] = leader->time_running + elapsed_ns;
+	for (uint32_t i = 0; i < nr_members; i++) {
+		const kp_page page = pages[i];
+		const uint32_t own_sequence = page->lock, index = page->index;
+
+		if (!index || !page->cap_user_rdpmc)
+			return false;
+		block[KP_WORD_VALUES + i] = kp_page_count(page, kp_cpu_counter(index - 1));
+		if (page->lock != own_sequence)
+			return false;
+	}
+	return leader->lock == sequence;
+}

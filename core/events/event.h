@@ -1,0 +1,54 @@
+/* Event lists in perf's spelling, turned into what perf_event_open takes. */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/error.h"
+
+#include <linux/perf_event.h>
+
+#define KP_MAX_EVENTS 128
+#define KP_MAX_EVENT_NAME 255
+#define KP_SYSFS_PMUS "/sys/bus/event_source/devices"
+
+struct kp_event {
+	const char *name;    /* as typed: the key in reports */
+	const char *problem; /* why it cannot be counted, or NULL */
+	const char *pmu;     /* set if it was found in sysfs */
+	const char *unit;    /* from sysfs, or NULL */
+	const char *scale;   /* from sysfs, or NULL */
+	struct perf_event_attr attr;
+	uint32_t braces;    /* which {group} holds it, from 1; or 0 */
+	bool requested;	    /* by the user, rather than by default */
+	bool machine_wide;  /* its PMU cannot tell tasks apart */
+	bool fires_in_user; /* a tracepoint that user-only counting sees */
+};
+
+struct kp_pfm_query;
+
+/* Where names are looked up. NULL members mean this machine's sysfs and tracefs, and no libpfm4. */
+struct kp_event_sources {
+	const char *pmus;
+	const char *tracing;
+	void (*ask_pfm)(struct kp_pfm_query *queries, size_t nr_queries);
+};
+
+struct kp_events {
+	struct kp_event *items;
+	size_t length;
+	size_t capacity;
+};
+
+struct kp_preset {
+	const char *name;
+	const char *events;
+};
+
+extern const struct kp_preset kp_presets[];
+extern const size_t kp_nr_presets;
+
+/*
+ * An empty list means @default. A bad event is kept, with its `problem`; a fault in the list's own
+ * syntax goes to `warnings`. Everything is allocated from `arena`.
+ */
+void kp_events_parse(const char *list, const struct kp_event_sources *sources,
+		     struct kp_arena *arena, struct kp_events *events, struct kp_strings *warnings);

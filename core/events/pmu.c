@@ -1,0 +1,207 @@
+/* Events that sysfs describes: pmu/name/ and pmu/term=value,.../ */
+#include "core/base/file.h"
+#include "core/events/names.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define NAME_SIZE 128
+
+struct lookup {
+	const char *root;
+	char pmu[NAME_SIZE];
+	struct kp_arena *arena;
+	struct kp_event *event;
+	struct kp_error *err;
+};
+
+/* Finds how sysfs spells `name` in one of the PMU's folders. */
+static bool find_entry(const char *root, const char *pmu, const char *folder, const char *name,
+		       char found[NAME_SIZE])
+{
+	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
+
+	kp_dir_open(&dir, "%s/%s/%s", root, pmu, folder);
+	for (const char *entry; (entry = kp_dir_next(&dir));)
+		if (kp_same(entry, name))
+			return kp_format(found, NAME_SIZE, "%s", entry) < NAME_SIZE;
+	return false;
+}
+
+static __u64 *config_named(struct perf_event_attr *attr, const char *name)
+{
+	if (kp_same(name, "config"))
+		return &attr->config;
+	if (kp_same(name, "config1"))
+		return &attr->config1;
+	return kp_same(name, "config2") ? &attr->config2 : NULL;
+}
+
+/* A format such as "config:0-7,32-35" says where the bits of a value go, lowest first. */
+static int place_bits(struct lookup *lookup, const char *term, char *format, uint64_t value)
+{
+	char *ranges = format;
+	const char *field = kp_next_item(&ranges, ':');
+	__u64 *config = field ? config_named(&lookup->event->attr, field) : NULL;
+	uint64_t first, last;
+
+	if (!config || !ranges)
+		return kp_fail(lookup->err, -EINVAL, "the format of term '%s' is not supported",
+			       term);
+	for (const char *rest = ranges; (rest = kp_scan_range(rest, &first, &last));)
+		for (uint64_t bit = first; bit <= last && bit < 64; bit++, value >>= 1)
+			*config = (*config & ~(1ULL << bit)) | (value & 1) << bit;
+	if (value)
+		return kp_fail(lookup->err, -EINVAL, "the value of '%s' does not fit its bits (%s)",
+			       term, ranges);
+	return 0;
+}
+
+static int unknown_term(struct lookup *lookup, const char *term)
+{
+	static const char folders[][8] = { "events", "format" };
+	struct kp_nearest nearest;
+
+	kp_nearest_init(&nearest, term);
+	kp_each_in(folder, folders, KP_LENGTH(folders)) {
+		KP_CLEANUP(kp_dir_close) struct kp_dir dir;
+
+		kp_dir_open(&dir, "%s/%s/%s", lookup->root, lookup->pmu, *folder);
+		for (const char *entry; (entry = kp_dir_next(&dir));)
+			kp_nearest_offer(&nearest, entry);
+	}
+	if (*nearest.best)
+		return kp_fail(lookup->err, -EINVAL,
+			       "PMU %s has no event or term '%s'; did you mean '%s'?", lookup->pmu,
+			       term, nearest.best);
+	return kp_fail(lookup->err, -EINVAL, "PMU %s has no event or term '%s'; see %s/%s",
+		       lookup->pmu, term, lookup->root, lookup->pmu);
+}
+
+/* On a hybrid CPU, cpu_core/cycles/ is the generic event of that core type. */
+static bool apply_generic(struct perf_event_attr *attr, const char *term)
+{
+	struct perf_event_attr generic = { 0 };
+
+	if (kp_generic_resolve(term, &generic) || generic.type == PERF_TYPE_SOFTWARE)
+		return false;
+	attr->config = generic.config;
+	if (generic.type != PERF_TYPE_RAW) {
+		if (attr->type != PERF_TYPE_RAW)
+			attr->config |= (uint64_t)attr->type << PERF_PMU_TYPE_SHIFT;
+		attr->type = generic.type;
+	}
+	return true;
+}
+
+static int apply_term(struct lookup *lookup, char *term)
+{
+	char *equals = strchr(term, '='), found[NAME_SIZE], format[NAME_SIZE];
+	const char *text = equals ? kp_trim(equals + 1) : "1";
+	struct perf_event_attr *attr = &lookup->event->attr;
+	uint64_t value;
+
+	if (equals)
+		*equals = '\0';
+	term = kp_trim(term);
+	if (equals && *text && kp_same(term, "name")) {
+		lookup->event->name = kp_arena_format(lookup->arena, "%s", text);
+		return 0;
+	}
+	/* Sampling terms, and parameters that a named event leaves to the user. */
+	if (kp_same(term, "period") || kp_same(term, "freq") || kp_same(text, "?"))
+		return 0;
+	if (!kp_parse_number(text, 0, &value))
+		return kp_fail(lookup->err, -EINVAL, "the value '%s' of '%s' is not a number", text,
+			       term);
+
+	__u64 *config = config_named(attr, term);
+
+	if (config) {
+		*config = value;
+		return 0;
+	}
+	if (find_entry(lookup->root, lookup->pmu, "format", term, found)) {
+		kp_read_text(format, sizeof(format), "%s/%s/format/%s", lookup->root, lookup->pmu,
+			     found);
+		return place_bits(lookup, term, format, value);
+	}
+	return !equals && apply_generic(attr, term) ? 0 : unknown_term(lookup, term);
+}
+
+static const char *read_companion(const struct lookup *lookup, const char *name, const char *kind)
+{
+	char text[64];
+
+	if (kp_read_text(text, sizeof(text), "%s/%s/events/%s.%s", lookup->root, lookup->pmu, name,
+			 kind) <= 0)
+		return NULL;
+	return kp_arena_copy(lookup->arena, text);
+}
+
+static int apply_named_event(struct lookup *lookup, const char *name)
+{
+	char definition[256], *rest = definition;
+	int ret = 0;
+
+	kp_read_text(definition, sizeof(definition), "%s/%s/events/%s", lookup->root, lookup->pmu,
+		     name);
+	lookup->event->unit = read_companion(lookup, name, "unit");
+	lookup->event->scale = read_companion(lookup, name, "scale");
+	for (char *term; !ret && (term = kp_next_item(&rest, ','));)
+		ret = apply_term(lookup, term);
+	return ret;
+}
+
+int kp_pmu_resolve(const char *root, const char *pmu, char *terms, struct kp_arena *arena,
+		   struct kp_event *event, struct kp_error *err)
+{
+	struct lookup lookup = { .root = root, .arena = arena, .event = event, .err = err };
+	char text[NAME_SIZE];
+	uint64_t type;
+	int ret = 0;
+
+	if (!find_entry(root, ".", ".", pmu, lookup.pmu) ||
+	    kp_read_text(text, sizeof(text), "%s/%s/type", root, lookup.pmu) <= 0 ||
+	    !kp_parse_number(text, 10, &type))
+		return kp_fail(err, -ENODEV, "this machine has no PMU '%s'; its PMUs are in %s",
+			       pmu, root);
+	event->attr.type = (uint32_t)type;
+	event->pmu = kp_arena_copy(arena, lookup.pmu);
+	event->machine_wide =
+		kp_read_text(text, sizeof(text), "%s/%s/cpumask", root, lookup.pmu) > 0;
+	for (char *term; !ret && (term = kp_next_item(&terms, ','));)
+		ret = find_entry(root, lookup.pmu, "events", term, text)
+			      ? apply_named_event(&lookup, text)
+			      : apply_term(&lookup, term);
+	return ret;
+}
+
+int kp_pmu_search(const char *root, const char *name, struct kp_arena *arena,
+		  struct kp_event *event, struct kp_error *err)
+{
+	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
+	char found[NAME_SIZE];
+
+	kp_dir_open(&dir, "%s", root);
+	for (const char *pmu; (pmu = kp_dir_next(&dir));)
+		if (find_entry(root, pmu, "events", name, found))
+			return kp_pmu_resolve(root, pmu, found, arena, event, err);
+	return -ENOENT;
+}
+
+void kp_cores_find(const char *root, struct kp_cores *cores)
+{
+	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
+	char text[32];
+	uint64_t type;
+
+	cores->nr_types = 0;
+	kp_dir_open(&dir, "%s", root);
+	for (const char *pmu; cores->nr_types < KP_MAX_CORE_TYPES && (pmu = kp_dir_next(&dir));)
+		if ((kp_same(pmu, "cpu") ||
+		     kp_read_text(text, sizeof(text), "%s/%s/cpus", root, pmu) > 0) &&
+		    kp_read_text(text, sizeof(text), "%s/%s/type", root, pmu) > 0 &&
+		    kp_parse_number(text, 10, &type))
+			cores->types[cores->nr_types++] = (uint32_t)type;
+}

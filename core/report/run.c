@@ -1,0 +1,87 @@
+#include "core/report/run.h"
+
+#include "core/base/sys.h"
+#include "core/base/text.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/random.h>
+
+uint64_t kp_random(void)
+{
+	uint64_t bytes[3] = { 0, (uint64_t)kp_clock_ns(CLOCK_REALTIME),
+			      kp_sys_long(SYS_getpid) & UINT32_MAX };
+
+	kp_sys_long(SYS_getrandom, bytes, sizeof(*bytes), GRND_NONBLOCK);
+	return kp_hash(0, bytes, sizeof(bytes));
+}
+
+uint64_t kp_hash_setting(uint64_t seed, const char *value)
+{
+	return kp_hash(seed, value ? value : "", value ? strlen(value) + 1 : 1);
+}
+
+void kp_run_format_id(uint64_t id, char text[KP_RUN_ID_SIZE])
+{
+	kp_format(text, KP_RUN_ID_SIZE, "%016lx", id);
+}
+
+bool kp_run_parse(const char *value, struct kp_run *run)
+{
+	uint64_t *const fields[] = { &run->id, &run->root_pid, &run->root_namespace,
+				     &run->output_hash, &run->settings_hash };
+
+	kp_each_in(field, fields, KP_LENGTH(fields)) {
+		value = value ? kp_scan_number(value, 16, *field) : NULL;
+		if (!value || *value++ != ':')
+			return false;
+	}
+	run->output = value;
+	return *value;
+}
+
+const char *kp_run_format(struct kp_arena *arena, const struct kp_run *run)
+{
+	return kp_arena_format(arena, "KPSHIM_RUN=%016lx:%lx:%lx:%lx:%lx:%s", run->id,
+			       run->root_pid, run->root_namespace, run->output_hash,
+			       run->settings_hash, run->output);
+}
+
+static int parse_realtime(const char *offset, int base, char sign)
+{
+	uint64_t distance = 0;
+
+	if (*offset && (*offset != sign || !kp_parse_number(offset + 1, 10, &distance)))
+		return -1;
+	if (distance > (uint64_t)(SIGRTMAX - SIGRTMIN))
+		return -1;
+	return sign == '+' ? base + (int)distance : base - (int)distance;
+}
+
+int kp_signal_parse(const char *text)
+{
+	const char *name = kp_after(text, "SIG") ? text + 3 : text;
+	uint64_t number;
+
+	if (kp_same(text, "none"))
+		return 0;
+	if (kp_parse_number(text, 10, &number))
+		return number < NSIG ? (int)number : -1;
+	if (kp_after(name, "RTMIN"))
+		return parse_realtime(name + 5, SIGRTMIN, '+');
+	if (kp_after(name, "RTMAX"))
+		return parse_realtime(name + 5, SIGRTMAX, '-');
+	for (int i = 1; i <= SIGSYS; i++)
+		if (kp_same(name, sigabbrev_np(i)))
+			return i;
+	return kp_same(name, "IO") ? SIGIO : -1;
+}
+
+bool kp_signal_can_snapshot(int number)
+{
+	static const uint8_t unfit[] = { SIGKILL, SIGSTOP, SIGSEGV, SIGBUS, SIGILL,
+					 SIGFPE,  SIGTRAP, SIGABRT, SIGSYS };
+
+	return number > 0 && !memchr(unfit, number, sizeof(unfit)) &&
+	       (number <= SIGSYS || number >= SIGRTMIN);
+}
