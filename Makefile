@@ -1,0 +1,100 @@
+# Everything that is made goes to $(BUILD).
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+
+VERSION := $(shell sed -n 's/.*KP_VERSION "\(.*\)"/\1/p' core/base/base.h)
+WARNINGS := -Wall -Wextra
+SOURCE_WARNINGS := $(WARNINGS) -Wmissing-prototypes -Wstrict-prototypes -Wshadow $(STRICT)
+COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(CPPFLAGS) $(CFLAGS) -MMD -MP
+
+objects = $(patsubst %.c,$(BUILD)/obj/$(1)/%.o,$(2))
+
+SHIM_SOURCES := $(wildcard preload/*.c preload/hooks/*.c core/events/*.c core/count/*.c) \
+	$(addprefix core/base/,arena.c error.c file.c format.c text.c) \
+	$(addprefix core/report/,report.c count.c host.c run.c) formats/json/write.c formats/json/fields.c
+CORE_SOURCES := $(wildcard core/*/*.c formats/*.c formats/*/*.c)
+COMMAND_LIBRARIES := -ljansson -lpfm -lunwind-generic -ldw -lelf -liberty -lzstd -lexpat -lm
+EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+MANUALS := $(wildcard docs/man/*.[1-8])
+
+.PHONY: all shim command examples test-programs install uninstall dist clean
+.DELETE_ON_ERROR:
+all: shim command examples
+shim: $(BUILD)/libkpshim.so
+command: $(BUILD)/kpshim
+examples: $(EXAMPLES)
+
+$(BUILD)/obj/%.checked:
+	@scripts/check-dependencies $* $(CC) $(CPPFLAGS) $(LDFLAGS)
+	@mkdir -p $(@D) && touch $@
+.PRECIOUS: $(BUILD)/obj/%.checked
+
+# The private jansson has its own allocator, seed and snprintf, which make it safe in a handler.
+$(BUILD)/libkpshim.so: $(call objects,shim,$(SHIM_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ -l:libjansson.a \
+		-Wl,-soname,libkpshim.so,--exclude-libs,ALL,--gc-sections,--no-undefined \
+		-Wl,-Bsymbolic-functions,--version-script=preload/exports.map \
+		-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noseparate-code \
+		-Wl,--wrap=snprintf,--wrap=__snprintf_chk
+
+$(BUILD)/obj/shim/%.o: %.c | $(BUILD)/obj/shim.checked
+	@mkdir -p $(@D)
+	$(COMPILE) $(SOURCE_WARNINGS) -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS -fPIC -fno-plt \
+		-fvisibility=hidden -ffunction-sections -fdata-sections -c -o $@ $<
+
+$(BUILD)/kpshim: $(call objects,command,$(wildcard cli/*.c cli/*/*.c)) $(BUILD)/obj/libcore.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBRARIES)
+
+$(BUILD)/obj/libcore.a: $(call objects,command,$(CORE_SOURCES))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/obj/command/%.o: %.c | $(BUILD)/obj/command.checked
+	@mkdir -p $(@D)
+	$(COMPILE) $(SOURCE_WARNINGS) $(DEFINES) -c -o $@ $<
+
+$(BUILD)/examples/%: examples/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(SOURCE_WARNINGS) -Ipreload $(LDFLAGS) -pthread -o $@ $<
+
+include tests/tests.mk
+
+SHARE := $(DESTDIR)$(PREFIX)/share
+manual_path = $(SHARE)/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+
+install: all
+	install -Dm755 $(BUILD)/libkpshim.so "$(DESTDIR)$(LIBDIR)/libkpshim.so"
+	install -Dm755 $(BUILD)/kpshim "$(DESTDIR)$(PREFIX)/bin/kpshim"
+	install -Dm644 preload/kpshim.h "$(DESTDIR)$(PREFIX)/include/kpshim.h"
+	install -Dm644 cli/completion.bash "$(SHARE)/bash-completion/completions/kpshim"
+	install -Dm644 docs/report.schema.json "$(SHARE)/kpshim/report.schema.json"
+	$(foreach page,$(MANUALS),install -Dm644 $(page) "$(call manual_path,$(page))" &&) true
+	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' preload/kpshim.pc.in | \
+		install -Dm644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/kpshim.pc"
+	ln -sfr "$(DESTDIR)$(LIBDIR)/libkpshim.so" "$(SHARE)/kpshim/libkpshim.so"
+	@$(REFRESH_LOADER)
+
+uninstall:
+	rm -f "$(DESTDIR)$(LIBDIR)/libkpshim.so" "$(DESTDIR)$(LIBDIR)/pkgconfig/kpshim.pc" \
+		"$(DESTDIR)$(PREFIX)/bin/kpshim" "$(DESTDIR)$(PREFIX)/include/kpshim.h" \
+		"$(SHARE)/bash-completion/completions/kpshim" "$(SHARE)/kpshim/report.schema.json" \
+		"$(SHARE)/kpshim/libkpshim.so" $(foreach page,$(MANUALS),"$(call manual_path,$(page))")
+	-rmdir "$(SHARE)/kpshim"
+	@$(REFRESH_LOADER)
+
+# A bare LD_PRELOAD=libkpshim.so is found through the loader's cache.
+REFRESH_LOADER = [ -n "$(DESTDIR)" ] || { \
+	/sbin/ldconfig -NXv 2>/dev/null | grep -q '^$(LIBDIR):' && /sbin/ldconfig || [ $@ = uninstall ] || \
+	echo "The loader does not know $(LIBDIR): use LD_PRELOAD=$(LIBDIR)/libkpshim.so"; }
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=kpshim-$(VERSION)/ -o $(BUILD)/kpshim-$(VERSION).tar.gz HEAD
+	@echo $(BUILD)/kpshim-$(VERSION).tar.gz
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' -type f -not -path '$(BUILD)/guest/*' 2>/dev/null)

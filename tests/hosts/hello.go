@@ -1,0 +1,8 @@
+package main
+
+import "os/user"
+
+func main() {
+	user.Current()
+	println("hello")
+}

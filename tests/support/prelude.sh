@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# What every test's shell knows.
+
+ROOT=$KPSHIM_TEST_ROOT
+BUILD=$KPSHIM_TEST_BUILD
+SHIM=$BUILD/libkpshim.so
+PATH=$BUILD:$BUILD/tests/hosts:$PATH:/usr/sbin:/sbin
+export LC_ALL=C.UTF-8
+ulimit -Sc 0
+
+# Runs a command under the shim, with reports going to out.json unless the caller says otherwise.
+shim() {
+	KPSHIM_OUTPUT=${KPSHIM_OUTPUT-out.json} LD_PRELOAD=$SHIM "$@"
+}
+
+# The same in the background, so that $! is the command's own pid.
+shim_in_background() {
+	KPSHIM_OUTPUT=${KPSHIM_OUTPUT-out.json} LD_PRELOAD=$SHIM "$@" <&0 &
+}
+
+# Makes this shell's `unprivileged` work: the build may be where only root can read it.
+share_build() {
+	mkdir -p ../bin
+	cp "$SHIM" "$BUILD/kpshim" "$BUILD/tests/hosts/work" ../bin
+	chmod -R a+rwX . ../bin
+	PATH=$PWD/../bin:$PATH
+	SHIM=$PWD/../bin/libkpshim.so
+}
+
+unprivileged() {
+	if [ "$EUID" = 0 ]; then
+		setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
+	else
+		"$@"
+	fi
+}
+
+# perf mounts tracefs if it can, so it gets a mount namespace of its own.
+perf() {
+	if [ "$EUID" = 0 ] && unshare -m true 2>/dev/null; then
+		unshare -m perf "$@"
+	else
+		command perf "$@"
+	fi
+}
+
+perf_allowed() {
+	perf stat -e page-faults true 2>&1 | grep -Eq '[0-9] +page-faults'
+}
+
+has_pmu() {
+	perf stat -e instructions:u true 2>&1 | grep -Eq '[0-9] +[a-z_/]*instructions'
+}
+
+# One event's count in a file from `perf stat -x,`.
+perf_count() {
+	awk -F, -v event="$2" '$3 ~ "^" event { sum += $1 } END { printf "%.3f", sum }' "$1"
+}
+
+await() {
+	for _ in $(seq 3000); do
+		"$@" >/dev/null 2>&1 && return
+		sleep 0.01
+	done
+	echo "gave up waiting for: $*" >&2
+	return 1
+}
+
+exists() {
+	compgen -G "$1"
+}
+
+free_port() {
+	python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
+}
+
+# The distribution's Python is the one that has jsonschema.
+validate() {
+	/usr/bin/python3 "$ROOT/tests/support/validate.py" "$ROOT/docs/report.schema.json" "$@"
+}
+
+judge() {
+	local mode=$1 filter=$FILTER
+	shift
+	[ "$mode" = all ] || filter="length == 1 and (.[0] | $filter)"
+	jq -e -s -L "$ROOT/tests/support" "include \"reports\"; [$filter] | length > 0 and all(. == true)" "$@" >/dev/null && return
+	jq -c 'if type == "object" then del(.host, .format, .version) else . end' "$@"
+	return 1
+}

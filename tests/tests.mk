@@ -1,0 +1,28 @@
+# The test runner, and the programs that the tests run.
+TEST_SOURCES := $(wildcard tests/unit/*.c tests/e2e/*.c tests/support/*.c)
+HOSTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/hosts/*.c))
+
+.PHONY: hosts
+hosts: $(HOSTS)
+test-programs: hosts $(BUILD)/tests/run
+
+$(BUILD)/tests/run: $(call objects,tests,$(TEST_SOURCES)) $(BUILD)/obj/libcore.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcriterion $(COMMAND_LIBRARIES)
+
+$(BUILD)/obj/tests/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -c -o $@ $<
+
+$(BUILD)/tests/hosts/%: tests/hosts/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -O2 -g -fomit-frame-pointer -Wl,-z,now -o $@ $< $(HOST_FLAGS)
+
+$(BUILD)/tests/hosts/library.so: tests/hosts/library.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(CXXFLAGS) $(WARNINGS) -shared -fPIC -Wl,-soname,library.so -o $@ $<
+
+$(BUILD)/tests/hosts/work: HOST_FLAGS = -fno-pie -no-pie
+$(BUILD)/tests/hosts/json_user: HOST_FLAGS = -ljansson
+$(BUILD)/tests/hosts/early: HOST_FLAGS = $(BUILD)/tests/hosts/library.so '-Wl,-rpath,$$ORIGIN'
+$(BUILD)/tests/hosts/early: $(BUILD)/tests/hosts/library.so
