@@ -4,7 +4,9 @@
 
 #include "preload/regions.h"
 
+#include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 /* Reads 0 in any forked child, even one that we never saw: the counters' pages are gone there. */
 static const volatile uint8_t *is_same_process;
@@ -62,7 +64,19 @@ static void prepare_thread(KP_UNUSED void *unused)
 	thread->scratch[kp.plan.account_word] = KP_ALL_ACCOUNTS;
 	thread->region = thread->record->regions = kp_region_child(NULL, "");
 	if (thread->region)
-		kp_direct_map(&thread->meter.counters, thread->pages);
+		kp_direct_map(&thread->meter.counters, !kp_table.paused, thread->pages);
+	if (thread->region && kp.plan.nr_groups == 1 && *thread->pages && !thread->region_accounts)
+		thread->nr_direct = kp.plan.nr_members;
+}
+
+static inline bool claim(struct kp_thread *thread)
+{
+	if (KP_UNLIKELY(!*is_same_process ||
+			atomic_load_explicit(&thread->in_region_call, memory_order_relaxed)))
+		return false;
+	atomic_store_explicit(&thread->in_region_call, true, memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
+	return true;
 }
 
 /* NULL if the call must do nothing: so too in a signal handler that interrupted another. */
@@ -76,13 +90,8 @@ static inline struct kp_thread *enter_call(void)
 		if (!thread || !thread->region)
 			return NULL;
 	}
-	if (KP_UNLIKELY(!atomic_load_explicit(&kp.active, memory_order_relaxed) ||
-			!*is_same_process ||
-			atomic_load_explicit(&thread->in_region_call, memory_order_relaxed)))
-		return NULL;
-	atomic_store_explicit(&thread->in_region_call, true, memory_order_relaxed);
-	atomic_signal_fence(memory_order_seq_cst);
-	return thread;
+	return atomic_load_explicit(&kp.active, memory_order_relaxed) && claim(thread) ? thread
+										       : NULL;
 }
 
 static inline void leave_call(struct kp_thread *thread)
@@ -117,10 +126,9 @@ static void resume_regions(struct kp_thread *thread)
 
 static inline bool has_name(const struct kp_region *region, const char *name)
 {
-	const int order = strcmp(region->name, name);
-
-	return !order || (region->name[KP_REGION_NAME_SIZE - 2] &&
-			  !strncmp(region->name, name, KP_REGION_NAME_SIZE - 1));
+	return region->literal == name || !strcmp(region->name, name) ||
+	       (region->name[KP_REGION_NAME_SIZE - 2] &&
+		!strncmp(region->name, name, KP_REGION_NAME_SIZE - 1));
 }
 
 struct request {
@@ -128,6 +136,23 @@ struct request {
 	const char *name;
 	struct kp_region *region;
 };
+
+/* In a read-only segment of the program, which unlike a library is never unloaded. */
+static bool is_literal(const char *name)
+{
+	const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
+	const size_t nr_segments = getauxval(AT_PHNUM);
+	uintptr_t bias = 0;
+
+	kp_each_in(segment, segments, nr_segments) {
+		if (segment->p_type == PT_PHDR)
+			bias = (uintptr_t)segments - segment->p_vaddr;
+		if (segment->p_type == PT_LOAD &&
+		    (uintptr_t)name - bias - segment->p_vaddr < segment->p_memsz)
+			return !(segment->p_flags & PF_W);
+	}
+	return false;
+}
 
 static void add_region(void *context)
 {
@@ -148,6 +173,8 @@ static void add_region(void *context)
 	if (!request->region)
 		return;
 	thread->nr_regions++;
+	if (is_literal(request->name))
+		request->region->literal = request->name;
 	request->region->sum[kp.plan.account_word] = KP_ALL_ACCOUNTS & ~thread->region_accounts;
 }
 
@@ -166,7 +193,7 @@ static __attribute__((noinline)) struct kp_region *find_region(struct kp_thread 
 	return thread->region->latest_child = request.region;
 }
 
-static void region_begin(const char *name)
+static __attribute__((noinline)) void begin_any_region(const char *name)
 {
 	struct kp_thread *thread = enter_call();
 
@@ -211,7 +238,7 @@ static void end_out_of_turn(void *context)
 	thread->region = named->parent;
 }
 
-static void region_end(const char *name)
+static __attribute__((noinline)) void end_any_region(const char *name)
 {
 	struct kp_thread *thread = enter_call();
 
@@ -233,6 +260,47 @@ static void region_end(const char *name)
 		charge(thread, region);
 	}
 	leave_call(thread);
+}
+
+/* These two call nothing for a literal name and counters in user space: half the instructions. */
+static void region_begin(const char *name)
+{
+	struct kp_thread *thread = kp_self;
+
+	if (thread && thread->nr_direct && !thread->nr_ignored_regions && claim(thread)) {
+		struct kp_region *region = thread->region->latest_child;
+
+		if (region && region->literal == name &&
+		    kp_direct_read(thread->pages, thread->nr_direct, region->entered)) {
+			region->calls++;
+			thread->region = region;
+			leave_call(thread);
+			return;
+		}
+		leave_call(thread);
+	}
+	begin_any_region(name);
+}
+
+static void region_end(const char *name)
+{
+	struct kp_thread *thread = kp_self;
+
+	if (thread && thread->nr_direct && !thread->nr_ignored_regions && claim(thread)) {
+		struct kp_region *region = thread->region;
+		const uint32_t nr_members = thread->nr_direct;
+		uint64_t *now = thread->scratch;
+
+		if (region->literal == name && kp_direct_read(thread->pages, nr_members, now)) {
+			thread->region = region->parent;
+			kp_block_advance(KP_WORD_VALUES + nr_members, region->sum, now,
+					 region->entered);
+			leave_call(thread);
+			return;
+		}
+		leave_call(thread);
+	}
+	end_any_region(name);
 }
 
 static void snapshot(void)

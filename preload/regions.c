@@ -19,6 +19,7 @@ static struct kp_region *allocate(void)
 		return NULL;
 	/* Touching all of it now keeps its page faults out of the counts. */
 	memset(region, 0, size);
+	region->literal = region->name;
 	region->entered = region->sum + nr_words;
 	region->shown = region->sum + 2 * nr_words;
 	return region;

@@ -11,6 +11,7 @@
 struct kp_region {
 	struct kp_region *parent, *first_child, *next_sibling;
 	struct kp_region *latest_child; /* a loop enters the same one again */
+	const char *literal;		/* an address where the name stands for good */
 	uint64_t calls;
 	uint64_t *entered; /* the reading at its latest begin */
 	uint64_t *shown;   /* for reports: `sum`, and the time so far if it is open */

@@ -32,7 +32,7 @@ struct kp_shim {
 	struct kp_strings notes;    /* warnings about this process alone */
 };
 
-extern struct kp_shim kp;
+extern struct kp_shim kp __attribute__((visibility("hidden")));
 
 /* start.c */
 /* In the only thread of a new child with memory and descriptors of its own. */

@@ -8,6 +8,7 @@
 /* Host handlers with SA_ONSTACK run here too, where they expected a whole thread's stack. */
 #define SIGNAL_STACK_SIZE (256 << 10)
 #define KERNEL_SA_RESTORER 0x04000000
+#define OUR_FLAGS (SA_SIGINFO | SA_RESETHAND | SA_RESTART | SA_ONSTACK)
 
 typedef void handler_function(int number, siginfo_t *info, void *context);
 
@@ -59,10 +60,13 @@ static void show_host(int number, struct sigaction *action)
 	if (action->sa_sigaction != on_signal)
 		return;
 	action->sa_handler = host->handler;
-	action->sa_flags =
-		host->flags | (host->set_by_host ? action->sa_flags & KERNEL_SA_RESTORER : 0);
-	if (!host->set_by_host)
+	/* The rest come from the kernel, which drops the flags that it does not know. */
+	action->sa_flags = (int)(((uint32_t)action->sa_flags & ~OUR_FLAGS) |
+				 ((uint32_t)host->flags & OUR_FLAGS));
+	if (!host->set_by_host) {
+		action->sa_flags &= ~KERNEL_SA_RESTORER;
 		action->sa_restorer = NULL;
+	}
 	memcpy(&action->sa_mask, &host->mask, sizeof(host->mask));
 }
 
@@ -92,6 +96,12 @@ static int next_signal(int number)
 	return number == SIGSYS ? SIGRTMIN : number + 1;
 }
 
+/* As exec leaves a disposition: without the flags that libc would add. */
+static void set_bare(int number, sighandler_t handler)
+{
+	kp_sys_long(SYS_rt_sigaction, number, (sighandler_t[4]){ handler }, NULL, sizeof(uint64_t));
+}
+
 void kp_signals_start(void)
 {
 	const struct sigaction standard = { 0 };
@@ -99,10 +109,14 @@ void kp_signals_start(void)
 
 	armed = true;
 	/* After exec nearly every signal is at its default, so one call each does. */
-	for (int number = 1; number < NSIG; number = next_signal(number))
-		if (wants_handler(number, &standard) && !install(number, &standard, &found) &&
-		    found.sa_handler != SIG_DFL)
+	for (int number = 1; number < NSIG; number = next_signal(number)) {
+		if (!wants_handler(number, &standard) || install(number, &standard, &found))
+			continue;
+		if (found.sa_handler == SIG_IGN)
+			set_bare(number, SIG_IGN);
+		else if (found.sa_handler != SIG_DFL)
 			install(number, &found, &ours);
+	}
 }
 
 void kp_signals_arm(bool wanted)
@@ -164,18 +178,12 @@ static void reset_one_shot(void *context)
 	install(*(const int *)context, &host, &old);
 }
 
-/* The kernel's struct sigaction, all zero: the default action. */
-static void restore_default(int number)
-{
-	kp_sys_long(SYS_rt_sigaction, number, (uint64_t[4]){ 0 }, NULL, sizeof(uint64_t));
-}
-
 /* Sent again as it came, it strikes on return: a core dump shows the host's own registers. */
 static void die_on_return(int number, siginfo_t *info, ucontext_t *interrupted)
 {
 	const long pid = kp_sys_long(SYS_getpid), tid = kp_sys_long(SYS_gettid);
 
-	restore_default(number);
+	set_bare(number, SIG_DFL);
 	sigdelset(&interrupted->uc_sigmask, number);
 	if (kp_sys(SYS_rt_tgsigqueueinfo, pid, tid, number, info))
 		kp_sys_long(SYS_tgkill, pid, tid, number);
@@ -192,7 +200,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 	if (handler.plain != SIG_DFL && handler.plain != SIG_IGN &&
 	    (uint32_t)host->flags & SA_RESETHAND && !kp_exclusively(reset_one_shot, &number))
-		restore_default(number);
+		set_bare(number, SIG_DFL);
 	if (number == kp.settings.signal) {
 		kp_snapshot_on_signal();
 	} else if (handler.plain == SIG_DFL &&

@@ -72,6 +72,7 @@ struct kp_thread *kp_thread_reserve(const char *routine)
 	kp_table.last = record;
 	thread->record = record;
 	thread->nr_destructor_rounds = 0;
+	thread->nr_direct = 0;
 	thread->meter = (struct kp_meter){ .counters = thread->meter.counters };
 	kp_counters_init(&thread->meter.counters, KP_FAULT_UNREADABLE);
 	return thread;

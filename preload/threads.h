@@ -25,9 +25,10 @@ struct kp_record {
 /* What it needs while it lives. These are reused and never unmapped. */
 struct kp_thread {
 	struct kp_region *region; /* the innermost open one, or the root; NULL before the first */
-	atomic_bool in_region_call;
+	atomic_uint in_region_call;
 	uint32_t nr_ignored_regions; /* begun past a limit, and still open */
 	uint64_t region_accounts;
+	uint32_t nr_direct; /* its events, if they are one group that user space can read; or 0 */
 	kp_page *pages;
 	uint64_t *scratch; /* a reading */
 	struct kp_meter meter;

@@ -16,6 +16,8 @@ struct kp_chunk {
 	bool borrowed;
 } __attribute__((aligned(ALIGNMENT)));
 
+void (*kp_out_of_memory)(void);
+
 void kp_arena_init(struct kp_arena *arena, void *memory, size_t size)
 {
 	arena->first = arena->current = memory;
@@ -63,12 +65,13 @@ static bool advance(struct kp_arena *arena, size_t size)
 
 void *kp_arena_take(struct kp_arena *arena, size_t size)
 {
-	if (size > SIZE_MAX / 2)
-		return NULL;
-	size = (size + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
+	size = (KP_MIN(size, SIZE_MAX / 2) + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
 	if ((!arena->current || arena->current->size - arena->current->used < size) &&
-	    !advance(arena, size))
+	    !advance(arena, size)) {
+		if (kp_out_of_memory)
+			kp_out_of_memory();
 		return NULL;
+	}
 
 	void *memory = (char *)arena->current + arena->current->used;
 

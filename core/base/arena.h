@@ -15,6 +15,9 @@ struct kp_strings {
 	size_t capacity;
 };
 
+/* If set, called when memory runs out, and it must not return. The command's code relies on it. */
+extern void (*kp_out_of_memory)(void);
+
 /* Starts with the caller's 16-byte aligned memory, which saves a mapping. */
 void kp_arena_init(struct kp_arena *arena, void *memory, size_t size);
 void kp_arena_deinit(struct kp_arena *arena);

@@ -22,9 +22,10 @@ static bool map_page(int fd, kp_page *page)
 	return *page && (*page)->cap_user_rdpmc;
 }
 
-void kp_direct_map(const struct kp_counters *counters, kp_page *pages)
+void kp_direct_map(const struct kp_counters *counters, bool is_counting, kp_page *pages)
 {
 	const struct kp_plan *plan = counters->plan;
+	bool any = false;
 
 	for (size_t i = 0; i < plan->nr_groups; i++) {
 		const struct kp_group *group = &plan->groups[i];
@@ -35,6 +36,12 @@ void kp_direct_map(const struct kp_counters *counters, kp_page *pages)
 			mapped = map_page(counters->fds[at].number, &pages[at]);
 		if (!mapped)
 			unmap_pages(pages + group->first_fd, group->nr_members);
+		any |= mapped;
+	}
+	/* A page mapped after a read() is off by 2^pmc_width until its counter is next started. */
+	if (any && is_counting) {
+		kp_counters_switch(counters, false);
+		kp_counters_switch(counters, true);
 	}
 }
 

@@ -6,10 +6,11 @@
 typedef const volatile struct perf_event_mmap_page *kp_page;
 
 /* Fills `pages`, one for each descriptor. A group that cannot be read this way gets NULL first. */
-void kp_direct_map(const struct kp_counters *counters, kp_page *pages);
+void kp_direct_map(const struct kp_counters *counters, bool is_counting, kp_page *pages);
 void kp_direct_unmap(const struct kp_plan *plan, kp_page *pages);
 
 #if defined(__x86_64__)
+#define KP_NR_CPU_COUNTERS UINT32_MAX
 static inline uint64_t kp_cpu_counter(uint32_t index)
 {
 	uint32_t low, high;
@@ -23,28 +24,31 @@ static inline uint64_t kp_cpu_ticks(void)
 	return __builtin_ia32_rdtsc();
 }
 #else
+/* 31 general ones, cycles, and instructions. */
+#define KP_NR_CPU_COUNTERS 33
+
 static inline uint64_t kp_cpu_counter(uint32_t index)
 {
 	uint64_t value = 0;
 
 	/* The register is part of the instruction, so this jumps into a table of them. */
-	if (index <= 31)
-		__asm__ volatile("adr %0, 1f\n"
-				 "add %0, %0, %w1, uxtw #3\n"
-				 "br %0\n"
-				 "1:\n"
-				 ".irp "
-				 "n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,"
-				 "24,25,26,27,28,29,30\n"
-				 "mrs %0, pmevcntr\\n\\()_el0\n"
-				 "b 2f\n"
-				 ".endr\n"
-				 "mrs %0, pmccntr_el0\n"
-				 "2:"
-				 : "=&r"(value)
-				 : "r"(index));
-	else /* the fixed instruction counter */
-		__asm__ volatile("mrs %0, s3_3_c9_c4_0" : "=r"(value));
+	__asm__ volatile("adr %0, 1f\n"
+			 "add %0, %0, %w1, uxtw #3\n"
+			 "br %0\n"
+			 "1:\n"
+			 ".irp "
+			 "n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,"
+			 "24,25,26,27,28,29,30\n"
+			 "mrs %0, pmevcntr\\n\\()_el0\n"
+			 "b 2f\n"
+			 ".endr\n"
+			 "mrs %0, pmccntr_el0\n"
+			 "b 2f\n"
+			 "mrs %0, s3_3_c9_c4_0\n"
+			 "2:"
+			 : "=&r"(value)
+			 : "r"(index));
+
 	return value;
 }
 
@@ -60,10 +64,10 @@ static inline uint64_t kp_cpu_ticks(void)
 /* The count, given what its register holds. */
 static inline uint64_t kp_page_count(kp_page page, uint64_t counter)
 {
-	const uint32_t unused_bits = (64U - page->pmc_width) & 63;
+	const uint32_t unused_bits = -(uint32_t)page->pmc_width;
 
 	return (uint64_t)page->offset +
-	       (uint64_t)((int64_t)(counter << unused_bits) >> unused_bits);
+	       (uint64_t)((int64_t)(counter << (unused_bits & 63)) >> (unused_bits & 63));
 }
 
 /* Nanoseconds since the kernel wrote the page's times, given the CPU's clock. */
@@ -74,12 +78,15 @@ static inline uint64_t kp_page_elapsed_ns(kp_page page, uint64_t ticks)
 
 		ticks = start + ((ticks - start) & page->time_mask);
 	}
-	return page->time_offset +
-	       (uint64_t)((kp_u128)ticks * page->time_mult >> (page->time_shift & 63));
+	const uint64_t factor = page->time_mult, shift = page->time_shift & 63,
+		       high = ticks >> shift;
+
+	return page->time_offset + high * factor + ((ticks - (high << shift)) * factor >> shift);
 }
 
 /* Fills a group's block. False if read() must do it: the group is off the PMU, or was moved. */
-static inline bool kp_direct_read(const kp_page *pages, uint32_t nr_members, uint64_t *block)
+static inline __attribute__((always_inline)) bool
+kp_direct_read(const kp_page *pages, uint32_t nr_members, uint64_t *block)
 {
 	const kp_page leader = pages[0];
 	const uint32_t sequence = leader->lock;
@@ -92,15 +99,17 @@ static inline bool kp_direct_read(const kp_page *pages, uint32_t nr_members, uin
 	block[KP_WORD_FAULT] = KP_NO_FAULT;
 	block[KP_WORD_ENABLED] = leader->time_enabled + elapsed_ns;
 	block[KP_WORD_RUNNING] = leader->time_running + elapsed_ns;
-	for (uint32_t i = 0; i < nr_members; i++) {
-		const kp_page page = pages[i];
-		const uint32_t own_sequence = page->lock, index = page->index;
+	block += KP_WORD_VALUES;
+	do {
+		const kp_page page = *pages++;
+		/* The page's index counts from 1, and is 0 whenever user space may not read. */
+		const uint32_t own_sequence = page->lock, index = page->index - 1;
 
-		if (!index || !page->cap_user_rdpmc)
+		if (index >= KP_NR_CPU_COUNTERS)
 			return false;
-		block[KP_WORD_VALUES + i] = kp_page_count(page, kp_cpu_counter(index - 1));
+		*block++ = kp_page_count(page, kp_cpu_counter(index));
 		if (page->lock != own_sequence)
 			return false;
-	}
+	} while (--nr_members);
 	return leader->lock == sequence;
 }

@@ -137,7 +137,24 @@ struct kp_count kp_plan_count(const struct kp_plan *plan, size_t event, const ui
 bool kp_is_hardware(const struct perf_event_attr *attr);
 bool kp_is_clock(const struct perf_event_attr *attr);
 
-/* sum += later - earlier, for the groups. A fault in any of them, or a falling count, sticks. */
+/* sum += later - earlier, for one group's block. A fault in either, or a falling count, sticks. */
+static inline void kp_block_advance(size_t size, uint64_t *restrict sum, const uint64_t *later,
+				    const uint64_t *earlier)
+{
+	uint64_t signs = 0;
+
+	sum[KP_WORD_ENABLED] += later[KP_WORD_ENABLED] - earlier[KP_WORD_ENABLED];
+	sum[KP_WORD_RUNNING] += later[KP_WORD_RUNNING] - earlier[KP_WORD_RUNNING];
+	for (size_t i = KP_WORD_VALUES; i < size; i++) {
+		signs |= later[i] - earlier[i];
+		sum[i] += later[i] - earlier[i];
+	}
+	if (KP_UNLIKELY(later[KP_WORD_FAULT] | earlier[KP_WORD_FAULT]))
+		sum[KP_WORD_FAULT] = KP_MAX(later[KP_WORD_FAULT], earlier[KP_WORD_FAULT]);
+	else if (KP_UNLIKELY(signs >> 63))
+		sum[KP_WORD_FAULT] = KP_FAULT_BACKWARDS;
+}
+
 static inline void kp_groups_advance(const struct kp_plan *plan, uint64_t *sum,
 				     const uint64_t *later, const uint64_t *earlier)
 {
@@ -145,18 +162,8 @@ static inline void kp_groups_advance(const struct kp_plan *plan, uint64_t *sum,
 
 	for (; group != end; group++) {
 		const size_t size = KP_WORD_VALUES + group->nr_members;
-		uint64_t fault = later[KP_WORD_FAULT] | earlier[KP_WORD_FAULT], signs = 0;
 
-		sum[KP_WORD_ENABLED] += later[KP_WORD_ENABLED] - earlier[KP_WORD_ENABLED];
-		sum[KP_WORD_RUNNING] += later[KP_WORD_RUNNING] - earlier[KP_WORD_RUNNING];
-		for (size_t i = KP_WORD_VALUES; i < size; i++) {
-			signs |= later[i] - earlier[i];
-			sum[i] += later[i] - earlier[i];
-		}
-		if (KP_UNLIKELY(fault | signs >> 63))
-			sum[KP_WORD_FAULT] =
-				fault ? KP_MAX(later[KP_WORD_FAULT], earlier[KP_WORD_FAULT])
-				      : KP_FAULT_BACKWARDS;
+		kp_block_advance(size, sum, later, earlier);
 		sum += size;
 		later += size;
 		earlier += size;

@@ -34,7 +34,8 @@ SCENARIO(threads)
 
 static void allocate(void)
 {
-	void *volatile block = malloc(3000 + (size_t)random() % 90000);
+	static __thread unsigned int seed;
+	void *volatile block = malloc(3000 + (size_t)rand_r(&seed) % 90000);
 
 	free(block);
 }

@@ -87,3 +87,17 @@ judge() {
 	jq -c 'if type == "object" then del(.host, .format, .version) else . end' "$@"
 	return 1
 }
+
+# Runs a job, which may call `shim`, in the emulated guest, and brings back the files that it leaves.
+in_guest() {
+	{
+		# shellcheck disable=SC2016
+		echo 'SHIM=/lib/libkpshim.so; shim() { KPSHIM_OUTPUT=${KPSHIM_OUTPUT-out.json} LD_PRELOAD=$SHIM "$@"; }'
+		printf '(\nset -e\n%s\n) >&2 || exit\ntar c . | base64\n' "$1"
+	} >../job
+	"$ROOT/scripts/pmu-guest" ../job | base64 -d | tar x --no-same-owner --no-overwrite-dir -m
+}
+
+natively() {
+	eval "$1"
+}
