@@ -12,7 +12,8 @@ COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 objects = $(patsubst %.c,$(BUILD)/obj/$(1)/%.o,$(2))
 
-SHIM_SOURCES := $(wildcard preload/*.c preload/hooks/*.c core/events/*.c core/count/*.c) \
+SHIM_SOURCES := $(wildcard preload/*.c preload/hooks/*.c core/count/*.c) \
+	$(filter-out %/pfm_linked.c,$(wildcard core/events/*.c)) \
 	$(addprefix core/base/,arena.c error.c file.c format.c text.c) \
 	$(addprefix core/report/,report.c count.c host.c run.c) formats/json/write.c formats/json/fields.c
 CORE_SOURCES := $(wildcard core/*/*.c formats/*.c formats/*/*.c)
@@ -54,6 +55,8 @@ $(BUILD)/obj/libcore.a: $(call objects,command,$(CORE_SOURCES))
 $(BUILD)/obj/command/%.o: %.c | $(BUILD)/obj/command.checked
 	@mkdir -p $(@D)
 	$(COMPILE) $(SOURCE_WARNINGS) $(DEFINES) -c -o $@ $<
+
+$(call objects,command,formats/html/page.c): $(wildcard formats/html/*.html formats/html/*.css formats/html/*.js)
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

@@ -202,6 +202,14 @@ void kp_fds_keep_spare(int any)
 	}
 }
 
+void kp_fds_keep_mark(int signal)
+{
+	char name[32];
+
+	kp_format(name, sizeof(name), KP_MARK "%d", signal);
+	kp_fd_adopt_file(&fds.spare, kp_sys(SYS_memfd_create, name, MFD_CLOEXEC));
+}
+
 void kp_fds_drop_spare(void)
 {
 	kp_fd_release(&fds.spare);

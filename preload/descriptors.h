@@ -17,6 +17,8 @@ void kp_fd_release(struct kp_fd *fd);
 void kp_fds_init(bool may_raise_limit);
 /* Keeps a slot for kp_fds_make_room() where the limit cannot be raised. */
 void kp_fds_keep_spare(int any);
+/* Makes the spare one that also shows others our snapshot signal. */
+void kp_fds_keep_mark(int signal);
 void kp_fds_drop_spare(void);
 /* Lets the next open succeed though the host has filled its table. */
 void kp_fds_make_room(void);

@@ -15,7 +15,8 @@ void kp_hold_proc(void)
 
 struct kp_task kp_task_of(pid_t tid, bool is_caller)
 {
-	return (struct kp_task){ tid, is_caller, kp_proc.number < 0 ? AT_FDCWD : kp_proc.number };
+	return (struct kp_task){ tid, is_caller, kp_proc.number < 0 ? AT_FDCWD : kp_proc.number,
+				 0 };
 }
 
 /* Word 0 holds the bits of the unknown accounts. */

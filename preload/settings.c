@@ -17,17 +17,6 @@ struct reader {
 	uint64_t hash; /* of every value read */
 };
 
-size_t kp_environment_find(char *const *envp, const char *name)
-{
-	const size_t length = strlen(name);
-	size_t i = 0;
-
-	while (envp[i] &&
-	       (*envp[i] != *name || strncmp(envp[i], name, length) != 0 || envp[i][length] != '='))
-		i++;
-	return i;
-}
-
 static const char *raw_value(const struct reader *reader, const char *name)
 {
 	const char *entry = reader->envp[kp_environment_find(reader->envp, name)];
@@ -81,22 +70,6 @@ static int read_signal(struct reader *reader)
 			"KPSHIM_SIGNAL: '%.*s' %s, so USR1 is used; try USR2, RTMIN+3 or none", 80,
 			value, number < 0 ? "is no signal" : "cannot ask for snapshots");
 	return SIGUSR1;
-}
-
-/* MPI launchers come first: under Slurm, all ranks of a node may share one SLURM_PROCID. */
-static int64_t read_rank(const struct reader *reader)
-{
-	static const char names[][24] = { "OMPI_COMM_WORLD_RANK", "PMIX_RANK",	 "PMI_RANK",
-					  "MV2_COMM_WORLD_RANK",  "PALS_RANKID", "SLURM_PROCID" };
-	uint64_t rank;
-
-	kp_each_in(name, names, KP_LENGTH(names)) {
-		const char *value = raw_value(reader, *name);
-
-		if (value && kp_parse_number(value, 10, &rank) && rank <= INT32_MAX)
-			return (int64_t)rank;
-	}
-	return KP_NONE;
 }
 
 static const char *absolute_output(struct kp_arena *arena, const char *typed)
@@ -173,7 +146,7 @@ void kp_settings_read(struct kp_settings *settings, char *const *envp, struct kp
 	settings->signal = read_signal(&reader);
 	settings->with_args = read_switch(&reader, "KPSHIM_ARGS", true);
 	settings->with_stacks = read_switch(&reader, "KPSHIM_STACKS", false);
-	settings->rank = read_rank(&reader);
+	settings->rank = kp_find_rank(envp);
 	kp_tags_parse(arena, value_of(&reader, "KPSHIM_TAGS"), &settings->tags, warnings);
 	join_run(settings, &reader);
 }

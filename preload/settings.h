@@ -27,5 +27,3 @@ void kp_settings_read(struct kp_settings *settings, char *const *envp, struct kp
 /* Whether KPSHIM_ONLY lets a program of this path or name be counted. */
 bool kp_settings_select(const struct kp_settings *settings, const char *path,
 			struct kp_arena *arena);
-/* The index of the entry for `name`, or of the NULL that ends the environment. */
-size_t kp_environment_find(char *const *envp, const char *name);

@@ -99,9 +99,7 @@ static bool make_plan(enum kp_leeway leeway, struct kp_counters *counters)
 	};
 
 	if (leeway < KP_MAY_OPEN_EVENTS)
-		options.forbidden =
-			"a seccomp filter kills callers of perf_event_open; in a systemd service, "
-			"add SystemCallFilter=perf_event_open";
+		options.forbidden = KP_KILLED_BY_SECCOMP;
 	kp_events_parse(kp.settings.events, &(struct kp_event_sources){ .ask_pfm = ask_pfm },
 			&kp.lasting, &events, &kp.warnings);
 	if (kp_plan_make(&kp.plan, &events, &options, &kp.lasting, counters, &kp.warnings))
@@ -139,7 +137,7 @@ static void start(KP_UNUSED void *unused)
 	kp_arena_init(&kp.lasting, first_memory.lasting, sizeof(first_memory.lasting));
 	kp_arena_init(&kp.own, first_memory.own, sizeof(first_memory.own));
 	kp_become_owner();
-	kp_fds_init(leeway == KP_MAY_RAISE_LIMIT);
+	kp_fds_init(leeway >= KP_MAY_RAISE_LIMIT);
 	kp_settings_read(&kp.settings, given.envp, &kp.lasting, &kp.warnings);
 	describe_process();
 
@@ -154,6 +152,8 @@ static void start(KP_UNUSED void *unused)
 	if (!counted && !kp.settings.is_news)
 		return;
 	kp_host_read(&kp.lasting, &kp.host);
+	if (leeway == KP_MAY_MARK)
+		kp_fds_keep_mark(kp.settings.signal);
 	open_output();
 	counted &= make_plan(leeway, &counters);
 	kp_each(warning, &kp.warnings)

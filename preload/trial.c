@@ -94,6 +94,8 @@ static void probe_calls(void *context)
 	kp_sys_long(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
 	kp_sys_long(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
 	probe->leeway = KP_MAY_RAISE_LIMIT;
+	kp_sys_long(SYS_memfd_create, NULL, -1);
+	probe->leeway = KP_MAY_MARK;
 }
 
 enum kp_leeway kp_try_leeway(bool wants_events)
@@ -101,7 +103,7 @@ enum kp_leeway kp_try_leeway(bool wants_events)
 	struct probe probe = { KP_NO_LEEWAY, wants_events };
 
 	if (!kp_under_seccomp())
-		return KP_MAY_RAISE_LIMIT;
+		return KP_MAY_MARK;
 	run_in_child(probe_calls, &probe, sizeof(probe));
 	return probe.leeway;
 }

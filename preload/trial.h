@@ -8,7 +8,8 @@ enum kp_leeway {
 	KP_NO_LEEWAY,
 	KP_MAY_REPORT,
 	KP_MAY_OPEN_EVENTS,
-	KP_MAY_RAISE_LIMIT
+	KP_MAY_RAISE_LIMIT,
+	KP_MAY_MARK
 };
 
 enum kp_leeway kp_try_leeway(bool wants_events);

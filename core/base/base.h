@@ -20,8 +20,9 @@
 #define KP_SECOND INT64_C(1000000000)
 
 /* Walks `item` over a plain array, or over anything with `items` and `length`. */
-#define kp_each_in(item, array, length) \
-	for (__typeof__((array)[0]) *item = (array); (length) && item < (array) + (length); item++)
+#define kp_each_in(item, array, length)                                                          \
+	for (__typeof__((array)[0]) *item = (array); (length) != 0 && item < (array) + (length); \
+	     item++)
 #define kp_each(item, list) kp_each_in(item, (list)->items, (list)->length)
 
 #define KP_LIST(type)            \

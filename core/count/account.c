@@ -48,6 +48,8 @@ int kp_task_read(const struct kp_task *task, const char *file, char *text, size_
 
 	if (task->is_caller)
 		kp_format(path, sizeof(path), "%sthread-self/%s", proc, file);
+	else if (task->pid)
+		kp_format(path, sizeof(path), "%s%d/task/%d/%s", proc, task->pid, task->tid, file);
 	else
 		kp_format(path, sizeof(path), "%sself/task/%d/%s", proc, task->tid, file);
 	return kp_read_text_at(task->proc, path, text, size);
@@ -73,14 +75,44 @@ static bool field_number(const char *text, const char *key, uint64_t *number)
 	return field && kp_scan_number(field, 10, number);
 }
 
+static void set_usage(const struct rusage *usage, uint64_t *block)
+{
+	set_faults(block, (uint64_t)usage->ru_minflt, (uint64_t)usage->ru_majflt);
+	set(block, KP_ACCOUNT_SWITCHES, (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw));
+}
+
 static void read_usage(int who, uint64_t *block)
 {
 	struct rusage usage = { 0 };
 
-	if (kp_sys(SYS_getrusage, who, &usage))
-		return;
-	set_faults(block, (uint64_t)usage.ru_minflt, (uint64_t)usage.ru_majflt);
-	set(block, KP_ACCOUNT_SWITCHES, (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw));
+	if (!kp_sys(SYS_getrusage, who, &usage))
+		set_usage(&usage, block);
+}
+
+void kp_account_from_usage(const struct rusage *usage, uint64_t block[KP_ACCOUNT_WORDS])
+{
+	const int64_t seconds = usage->ru_utime.tv_sec + usage->ru_stime.tv_sec;
+
+	block[0] = KP_ALL_ACCOUNTS;
+	set_usage(usage, block);
+	set(block, KP_ACCOUNT_CPU_NS,
+	    (uint64_t)(seconds * KP_SECOND +
+		       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * KP_US));
+}
+
+/* Another process's threads have no clock that we may read. */
+static int64_t read_cpu_ns(const struct kp_task *task)
+{
+	char text[64];
+	uint64_t ns;
+
+	if (!task->pid)
+		return task->tid ? kp_thread_cpu_ns(task->tid)
+				 : kp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	return kp_task_read(task, "schedstat", text, sizeof(text)) > 0 &&
+			       kp_scan_number(text, 10, &ns)
+		       ? (int64_t)ns
+		       : -1;
 }
 
 /* Field `number` of a stat file, counted from 1. The name, field 2, may hold anything. */
@@ -132,8 +164,7 @@ void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block
 	memset(block, 0, KP_ACCOUNT_WORDS * sizeof(*block));
 	block[0] = KP_ALL_ACCOUNTS;
 	if (wanted & KP_ACCOUNT_BIT(KP_ACCOUNT_CPU_NS)) {
-		int64_t ns = task->tid ? kp_thread_cpu_ns(task->tid)
-				       : kp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+		const int64_t ns = read_cpu_ns(task);
 
 		if (ns >= 0)
 			set(block, KP_ACCOUNT_CPU_NS, (uint64_t)ns);

@@ -28,10 +28,14 @@ enum kp_account kp_account_for(const struct perf_event_attr *attr);
 struct kp_task {
 	pid_t tid; /* 0: this whole process */
 	bool is_caller;
-	int proc; /* /proc as a directory, or AT_FDCWD to go by path */
+	int proc;  /* /proc as a directory, or AT_FDCWD to go by path */
+	pid_t pid; /* 0: this process */
 };
 
 void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block[KP_ACCOUNT_WORDS]);
+struct rusage;
+/* The accounts of a child that has been waited for. */
+void kp_account_from_usage(const struct rusage *usage, uint64_t block[KP_ACCOUNT_WORDS]);
 /* Negative once the thread is gone. */
 int64_t kp_thread_cpu_ns(pid_t tid);
 /* Reads one of the thread's files in /proc, as kp_read_text() does. */

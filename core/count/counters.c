@@ -14,8 +14,9 @@ void kp_event_prepare(const struct kp_event *event, const struct kp_target *targ
 {
 	*attr = event->attr;
 	attr->size = sizeof(*attr);
-	attr->read_format =
-		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (!attr->read_format)
+		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
+				    PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr->inherit = target->inherit;
 	attr->inherit_thread = target->inherit && target->threads_only;
 	attr->disabled = leads;

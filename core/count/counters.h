@@ -34,3 +34,6 @@ void kp_counters_close(struct kp_counters *counters);
 void kp_explain_refusal(const struct kp_event *event, const struct kp_target *target, int code,
 			bool has_core_pmu, struct kp_error *err);
 bool kp_under_seccomp(void);
+#define KP_KILLED_BY_SECCOMP                                                            \
+	"a seccomp filter kills callers of perf_event_open; in a systemd service, add " \
+	"SystemCallFilter=perf_event_open"

@@ -15,5 +15,7 @@ struct kp_pfm_query {
 /* Gives the address of the libpfm4 function with this name. */
 typedef void *kp_pfm_symbol(void *library, const char *name);
 
+/* pfm_linked.c: the same for a program that links libpfm4. */
+void kp_pfm_ask_linked(struct kp_pfm_query *queries, size_t nr_queries);
 void kp_pfm_answer(void *library, kp_pfm_symbol *symbol, struct kp_pfm_query *queries,
 		   size_t nr_queries);

@@ -63,6 +63,7 @@ struct kp_row {
 	int64_t tid;
 	int64_t cpu;
 	int64_t id;
+	int64_t rank;
 	int64_t start_ns;
 	int64_t end_ns;
 	int64_t calls;
@@ -84,6 +85,7 @@ struct kp_row {
 			  .tid = KP_NONE,        \
 			  .cpu = KP_NONE,        \
 			  .id = KP_NONE,         \
+			  .rank = KP_NONE,       \
 			  .start_ns = KP_NONE,   \
 			  .end_ns = KP_NONE,     \
 			  .calls = KP_NONE,      \
@@ -141,6 +143,8 @@ struct kp_report {
 	const char *run_id;
 	const char *trigger;
 	const char *clock;
+	const char *target;	      /* what was watched */
+	const char *batch_started_at; /* earlier runs in the same directory are superseded */
 	bool final;
 	int64_t sequence;
 	int64_t nr_runs;

@@ -2,6 +2,7 @@
 
 #include "core/base/sys.h"
 #include "core/base/text.h"
+#include "core/report/report.h"
 
 #include <signal.h>
 #include <string.h>
@@ -45,6 +46,34 @@ const char *kp_run_format(struct kp_arena *arena, const struct kp_run *run)
 	return kp_arena_format(arena, "KPSHIM_RUN=%016lx:%lx:%lx:%lx:%lx:%s", run->id,
 			       run->root_pid, run->root_namespace, run->output_hash,
 			       run->settings_hash, run->output);
+}
+
+size_t kp_environment_find(char *const *envp, const char *name)
+{
+	const size_t length = strlen(name);
+	size_t i = 0;
+
+	while (envp[i] &&
+	       (*envp[i] != *name || strncmp(envp[i], name, length) != 0 || envp[i][length] != '='))
+		i++;
+	return i;
+}
+
+/* MPI launchers come first: under Slurm, all ranks of a node may share one SLURM_PROCID. */
+int64_t kp_find_rank(char *const *envp)
+{
+	static const char names[][24] = { "OMPI_COMM_WORLD_RANK", "PMIX_RANK",	 "PMI_RANK",
+					  "MV2_COMM_WORLD_RANK",  "PALS_RANKID", "SLURM_PROCID" };
+	uint64_t rank;
+
+	kp_each_in(name, names, KP_LENGTH(names)) {
+		const char *entry = envp[kp_environment_find(envp, *name)];
+
+		if (entry && kp_parse_number(entry + strlen(*name) + 1, 10, &rank) &&
+		    rank <= INT32_MAX)
+			return (int64_t)rank;
+	}
+	return KP_NONE;
 }
 
 static int parse_realtime(const char *offset, int base, char sign)

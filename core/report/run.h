@@ -4,6 +4,8 @@
 #include "core/base/arena.h"
 
 #define KP_RUN_ID_SIZE 17
+/* The shim holds a memfd of this name and its snapshot signal's number, for `kpshim snap`. */
+#define KP_MARK "kpshim-signal-"
 
 struct kp_run {
 	uint64_t id;
@@ -22,6 +24,11 @@ void kp_run_format_id(uint64_t id, char text[KP_RUN_ID_SIZE]);
 bool kp_run_parse(const char *value, struct kp_run *run);
 /* Gives "KPSHIM_RUN=...". */
 const char *kp_run_format(struct kp_arena *arena, const struct kp_run *run);
+
+/* The index of the entry for `name`, or of the NULL that ends the environment. */
+size_t kp_environment_find(char *const *envp, const char *name);
+/* The MPI or Slurm rank, or KP_NONE. */
+int64_t kp_find_rank(char *const *envp);
 
 /* Takes USR1, SIGUSR2, RTMIN+3 or a number. 0 for "none", and -1 for what is no signal. */
 int kp_signal_parse(const char *text);

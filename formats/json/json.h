@@ -4,6 +4,9 @@
 #include "core/base/error.h"
 #include "core/report/report.h"
 
+#include <jansson.h>
+#include <stdio.h>
+
 /* Takes the next bytes of a document. Gives 0 or -errno. */
 typedef int kp_json_sink(const char *bytes, size_t size, void *context);
 
@@ -20,6 +23,18 @@ struct kp_json_output {
  * jansson's allocator is, and no row has a metric that is not an integer.
  */
 int kp_json_write(const struct kp_report *report, const struct kp_json_output *output);
-/* One row and a line end, for JSON Lines. */
-int kp_json_write_row(const struct kp_report *report, const struct kp_row *row,
-		      const struct kp_json_output *output);
+/* One line of an interval log. The first also holds the head of the report. */
+int kp_json_write_interval(const struct kp_report *report, const struct kp_row *row, bool is_first,
+			   const struct kp_json_output *output);
+/* Any bytes as a JSON string; NULL as null. */
+json_t *kp_json_text(const char *text);
+
+/* read.c, for the command alone. */
+int kp_json_file_sink(const char *bytes, size_t size, void *file);
+/* Skips a byte order mark. Fails for a file that is empty, or is plainly no JSON. */
+int kp_json_begin(FILE *file, struct kp_error *err);
+/*
+ * Reads the next report, or an interval log as one report, into a `report` that the caller then
+ * releases. Gives 1, 0 at the end of the file, or -errno.
+ */
+int kp_json_read(FILE *file, struct kp_report *report, struct kp_error *err);

@@ -347,12 +347,27 @@ int kp_json_write(const struct kp_report *report, const struct kp_json_output *o
 	return writer.error;
 }
 
-int kp_json_write_row(const struct kp_report *report, const struct kp_row *row,
-		      const struct kp_json_output *output)
+int kp_json_write_interval(const struct kp_report *report, const struct kp_row *row, bool is_first,
+			   const struct kp_json_output *output)
 {
 	struct writer writer = { .report = report, .output = output };
+	json_t *object = row_value(&writer, row), *value;
+	const char *key;
 
-	put_value(&writer, row_value(&writer, row));
-	put(&writer, "\n");
+	json_object_foreach(object, key, value)
+		put_member(&writer, key, json_incref(value));
+	json_decref(object);
+	if (is_first) {
+		put_key(&writer, "report");
+		writer.started = false;
+		put_head(&writer);
+		put(&writer, "}");
+	}
+	put(&writer, "}\n");
 	return writer.error;
+}
+
+json_t *kp_json_text(const char *text)
+{
+	return text ? text_value(text) : json_null();
 }

@@ -209,6 +209,16 @@ SCENARIO(serve)
 		run_thread(toucher, number(line));
 }
 
+/* Once the file exists, starts a thread that stays. */
+SCENARIO(later)
+{
+	sem_init(&done, 0, 0);
+	while (access(args[0], F_OK))
+		usleep(1000);
+	start_thread(stayer, 900);
+	idle(NULL);
+}
+
 SCENARIO(killed)
 {
 	run_all(toucher, args);

@@ -76,7 +76,7 @@ free_port() {
 
 # The distribution's Python is the one that has jsonschema.
 validate() {
-	/usr/bin/python3 "$ROOT/tests/support/validate.py" "$ROOT/docs/report.schema.json" "$@"
+	support validate "$ROOT/docs/report.schema.json" "$@"
 }
 
 judge() {
@@ -100,4 +100,28 @@ in_guest() {
 
 natively() {
 	eval "$1"
+}
+
+# Writes one run of one thread for each value of task-clock (in ms) to a folder. `$1` edits each.
+fake_runs() {
+	local edit=$1 folder=$2 number=0 value
+	mkdir -p "$folder"
+	for value in "${@:3}"; do
+		jq --arg id "$folder-$((++number))" --argjson ms "$value" '.run_id = $id | del(.unattributed)
+			| (.totals, .threads[0].counters)["task-clock"] = {value: ($ms * 1e6 | round)} | .threads |= .[:1]
+			| '"$edit" "$ROOT/tests/samples/version-1/shim.json" >"$folder/$number.json"
+	done
+}
+
+# Runs a command on a terminal of this width, and prints what it wrote.
+on_terminal() {
+	script -qec "stty cols $1 rows 40; TERM=xterm ${*:2}" /dev/null | tr -d '\r'
+}
+
+build_static() {
+	cc -O2 -D_GNU_SOURCE -I"$ROOT" -static -o static "$ROOT/tests/hosts/work.c"
+}
+
+support() {
+	/usr/bin/python3 "$ROOT/tests/support/$1.py" "${@:2}"
 }

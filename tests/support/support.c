@@ -114,7 +114,7 @@ static void judge(const char *files, const char *filter, const char *options)
 
 	const struct result result = run("judge '%s' %s", options, files);
 
-	cr_expect_eq(result.status, 0, "%s: not true: %s\n%.500s%.5000s", files, filter, result.err,
+	cr_expect_eq(result.status, 0, "%s: not true: %s\n%.500s%.1500s", files, filter, result.err,
 		     result.out);
 }
 

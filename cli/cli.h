@@ -1,0 +1,68 @@
+/* What the subcommands share. Errors end the command here, with exit status 2. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/report/merge.h"
+#include "formats/terminal.h"
+#include "formats/units.h"
+
+#include <getopt.h>
+
+#define KP_EXIT_EXCEEDED 1
+#define KP_EXIT_MISUSE 2
+
+struct kp_command {
+	const char *name;
+	const char *purpose;
+	const char *help; /* from what follows the name in its usage line */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct kp_command kp_run_command, kp_watch_command, kp_snap_command, kp_report_command,
+	kp_compare_command, kp_export_command, kp_import_command, kp_list_command,
+	kp_doctor_command;
+extern const struct kp_command *kp_current_command;
+
+/* messages.c */
+extern struct kp_arena kp_scratch; /* lasts as long as the command */
+void kp_locale_init(void);
+struct kp_terminal kp_terminal_of(FILE *file);
+void kp_tell(const char *format, ...) KP_PRINTF(1, 2);
+_Noreturn void kp_die(const char *format, ...) KP_PRINTF(1, 2);
+/* The same, and points to the help. */
+_Noreturn void kp_misuse(const char *format, ...) KP_PRINTF(1, 2);
+
+/* options.c */
+/* As getopt_long(), which `letters` must start with "+" to stop at the first operand. */
+int kp_next_option(int argc, char **argv, const char *letters, const struct option *options);
+#define KP_END_OF_OPTIONS                   \
+	{ "help", no_argument, NULL, 'h' }, \
+	{                                   \
+		NULL, 0, NULL, 0            \
+	}
+uint64_t kp_option_number(const char *option, const char *text, uint64_t lowest, uint64_t highest);
+/* A bare number is in `bare_unit_ns`. */
+int64_t kp_option_duration(const char *option, const char *text, int64_t bare_unit_ns);
+size_t kp_option_choice(const char *option, const char *text, const char *const *choices,
+			size_t nr_choices);
+enum kp_grouping kp_option_grouping(const char *text);
+size_t kp_option_event(const char *option, const char *text, const struct kp_report *report);
+/* A variable's value without blanks around it; NULL if unset or empty. */
+const char *kp_setting(const char *name);
+
+/* files.c */
+struct kp_file {
+	FILE *stream;
+	const char *path;
+	char *temporary; /* renamed to `path` at the end, or NULL */
+};
+
+void kp_make_directories(const char *path);
+/* NULL or "-" is stdout. A regular file is replaced whole, or not at all. */
+struct kp_file kp_file_create(const char *path);
+void kp_file_finish(struct kp_file *file);
+void kp_save_report(const char *path, const struct kp_report *report);
+/* Refuses an output that is this input. */
+void kp_refuse_overwrite(const char *output, const char *input);
+/* The libkpshim.so that belongs to this command, or NULL. */
+const char *kp_find_shim(void);

@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# bash completion for kpshim. Options come from each command's own help.
+
+_kpshim_offer() {
+	mapfile -t COMPREPLY < <(compgen -P "${2-}" -W "$1" -- "${current#"${2-}"}")
+}
+
+_kpshim() {
+	local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} command=${COMP_WORDS[1]}
+	local kpshim=${COMP_WORDS[0]}
+
+	COMPREPLY=()
+	if [ "$COMP_CWORD" = 1 ]; then
+		_kpshim_offer "run watch snap report compare export import list doctor --help --version"
+		return
+	fi
+	if [ "$previous" = -- ] && [ "$command" = run ]; then
+		mapfile -t COMPREPLY < <(compgen -c -- "$current")
+		return
+	fi
+	case $previous in
+	--by) _kpshim_offer "thread name routine process program rank region cpu" ;;
+	--to) _kpshim_offer "csv perf-stat bencher github prometheus perfetto folded html" ;;
+	-e | --events | --event | --sort | --limit)
+		_kpshim_offer "$("$kpshim" list 2>/dev/null | awk 'NR > 2 { print $1 }')" "${current%"${current##*,}"}"
+		;;
+	-p | --pid | snap) _kpshim_offer "$(cd /proc && echo [0-9]*)" ;;
+	*) [[ $current != -* ]] || _kpshim_offer "--help $("$kpshim" "$command" --help | grep -oE -- '(^| )--?[a-zA-Z][a-z-]*')" ;;
+	esac
+}
+
+complete -o default -F _kpshim kpshim

@@ -1,0 +1,56 @@
+/* The reports under some paths: found, sorted into runs, and merged. */
+#pragma once
+
+#include "cli/cli.h"
+#include "core/report/catalog.h"
+
+struct kp_input_file {
+	const char *path;
+	uint32_t directory;
+	const char *copy; /* of a pipe */
+};
+
+struct kp_location {
+	uint32_t file;
+	bool is_merged;
+	uint32_t pid;
+	int64_t offset;
+};
+
+/* All zero is empty. */
+struct kp_inputs {
+	KP_LIST(struct kp_input_file) files;
+	KP_LIST(struct kp_location) locations; /* of the catalog's entries */
+	struct kp_index paths;
+	uint32_t nr_directories;
+	struct kp_catalog catalog;
+	struct kp_merge merge;
+};
+
+/* A file, a directory of them, or "-" for stdin. */
+void kp_inputs_add(struct kp_inputs *inputs, const char *path);
+/* Reads all files, and merges the chosen reports. */
+struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by);
+/* Says on stderr how many runs and processes there are, and what was left out. */
+void kp_inputs_describe(const struct kp_inputs *inputs, const char *label);
+/* Reads one entry again. The caller releases the report. */
+void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_report *report);
+
+/* Takes each change from one snapshot of a process to the next, or to its end. */
+typedef void kp_step_handler(void *context, const struct kp_report *change, int64_t start_ns,
+			     int64_t end_ns, int64_t from_sequence);
+struct kp_history {
+	size_t *items; /* entries of one process, in order */
+	size_t length, capacity;
+};
+
+/* By the catalog's images. */
+struct kp_history *kp_inputs_histories(const struct kp_inputs *inputs);
+/* The first step starts at the process's start, with a `from_sequence` of 0. */
+void kp_inputs_steps(const struct kp_inputs *inputs, const struct kp_history *history,
+		     kp_step_handler *handle, void *context);
+
+/* False if it is no report; the caller releases the report either way. */
+bool kp_try_report(const char *path, struct kp_report *report);
+/* Where the intervals of a watch with this output go. */
+const char *kp_log_path(const char *output);

@@ -1,0 +1,102 @@
+/* Options and settings as people type them. */
+#include "cli/cli.h"
+
+#include <stdlib.h>
+
+#define LONGEST_DURATION_NS 1e18
+
+int kp_next_option(int argc, char **argv, const char *letters, const struct option *options)
+{
+	const int option = getopt_long(argc, argv,
+				       kp_print(&kp_scratch, "%s:h%s", *letters == '+' ? "+" : "",
+						letters + (*letters == '+')),
+				       options, NULL);
+
+	if (option == 'h') {
+		printf("usage: kpshim %s%s", kp_current_command->name, kp_current_command->help);
+		exit(0);
+	}
+	if (option == ':')
+		kp_misuse("%s needs a value", argv[optind - 1]);
+	if (option == '?' && optopt && !kp_after(argv[optind - 1], "--"))
+		kp_misuse("unknown option -%c", optopt);
+	if (option == '?')
+		kp_misuse("unknown option %s", argv[optind - 1]);
+	return option;
+}
+
+static const char *trimmed(const char *text)
+{
+	return kp_trim(kp_arena_copy(&kp_scratch, text));
+}
+
+uint64_t kp_option_number(const char *option, const char *text, uint64_t lowest, uint64_t highest)
+{
+	uint64_t number;
+
+	if (!kp_parse_number(trimmed(text), 10, &number) || number < lowest || number > highest)
+		kp_misuse("%s takes a whole number from %lu to %lu, not '%s'", option, lowest,
+			  highest, text);
+	return number;
+}
+
+int64_t kp_option_duration(const char *option, const char *text, int64_t bare_unit_ns)
+{
+	double ns = 0;
+	const enum kp_quantity kind = kp_parse_quantity(text, &ns);
+
+	/* For a time, "5m" can only be minutes. */
+	if (kind == KP_MULTIPLE &&
+	    (kp_ends_with(trimmed(text), "m") || kp_ends_with(trimmed(text), "M")))
+		ns *= 60e9 / 1e6;
+	else if (kind == KP_BARE)
+		ns *= (double)bare_unit_ns;
+	else if (kind != KP_DURATION)
+		ns = 0;
+	if (ns < (double)KP_MS || ns > LONGEST_DURATION_NS)
+		kp_misuse("%s takes a time of at least 1ms, such as 100ms, 10s or 5min, not '%s'",
+			  option, text);
+	return (int64_t)ns;
+}
+
+size_t kp_option_choice(const char *option, const char *text, const char *const *choices,
+			size_t nr_choices)
+{
+	char all[256] = "";
+
+	for (size_t i = 0; i < nr_choices; i++) {
+		if (kp_same(trimmed(text), choices[i]))
+			return i;
+		kp_append(all, sizeof(all), "%s%s",
+			  !i		       ? ""
+			  : i + 1 < nr_choices ? ", "
+					       : " or ",
+			  choices[i]);
+	}
+	kp_die("%s takes %s, not '%s'", option, all, text);
+}
+
+enum kp_grouping kp_option_grouping(const char *text)
+{
+	return (enum kp_grouping)kp_option_choice("--by", text, kp_grouping_names, KP_NR_GROUPINGS);
+}
+
+size_t kp_option_event(const char *option, const char *text, const struct kp_report *report)
+{
+	const size_t event = text ? kp_report_find_event(report, trimmed(text)) : KP_NOT_FOUND;
+
+	if (text && (event == KP_NOT_FOUND || !report->totals[event].known))
+		kp_die("%s: these reports have no count of '%s'", option, text);
+	return event;
+}
+
+const char *kp_setting(const char *name)
+{
+	const char *value = getenv(name);
+	static struct kp_index values;
+	char copy[1 << 15];
+
+	kp_format(copy, sizeof(copy), "%s", value ? value : "");
+	value = kp_trim(copy);
+	return *value ? kp_intern(&kp_scratch, &values, value) : NULL;
+}

@@ -1,0 +1,325 @@
+#include "core/report/run.h"
+#include "cli/run/child.h"
+#include "cli/run/remainder.h"
+#include "core/base/sys.h"
+#include "core/sample/tasks.h"
+#include "formats/summary/summary.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_RUNS 100000
+#define SUMMARY_ROWS 12
+#define FEW_FILES 30
+
+struct job {
+	struct kp_watch_spec spec;
+	char **command;
+	uint64_t nr_runs, nr_warmups;
+	int64_t interval_ns;
+	bool appends, is_quiet;
+	const char *output;
+	const char *preload; /* LD_PRELOAD=..., unless we count from outside */
+	const char *batch_started_at;
+	struct kp_directory directory;
+	struct kp_inputs inputs;
+};
+
+/* "--sample EVENT" is told from "--sample COMMAND" by what follows. */
+static const char *sampled_event(int argc, char **argv)
+{
+	if (optarg || optind + 1 >= argc || *argv[optind] == '-')
+		return optarg;
+	for (int i = optind + 1; i < argc; i++)
+		if (kp_equal(argv[i], "--"))
+			return argv[optind++];
+	return NULL;
+}
+
+static void take_option(struct job *job, int option, int argc, char **argv)
+{
+	struct kp_sampling *sampling = &job->spec.sampling;
+
+	switch (option) {
+	case 'e':
+		job->spec.events = kp_option_events(job->spec.events, optarg);
+		return;
+	case 'o':
+		job->output = optarg;
+		return;
+	case 'r':
+		job->nr_runs = kp_option_number("-r", optarg, 1, MAX_RUNS);
+		return;
+	case 'w':
+		job->nr_warmups = kp_option_number("--warmup", optarg, 0, MAX_RUNS);
+		return;
+	case 'a':
+		job->appends = true;
+		return;
+	case 'q':
+		job->is_quiet = true;
+		return;
+	case 'I':
+		job->interval_ns = kp_option_duration("-I", optarg, KP_MS);
+		break;
+	case 's':
+		sampling->event = sampled_event(argc, argv);
+		break;
+	case 'F':
+		sampling->frequency = kp_option_number("-F", optarg, 1, 100000);
+		break;
+	case 'c':
+		sampling->period = kp_option_number("--period", optarg, 1, INT64_MAX);
+		break;
+	case 'S':
+		sampling->stack_size = (uint32_t)kp_option_number("--stack-size", optarg, 1, 60)
+				       << 10;
+		break;
+	default:
+		break;
+	}
+	sampling->wanted |= option != 'I' && option != 'O';
+	job->spec.subject = KP_WATCH_TREE;
+}
+
+static void parse(struct job *job, int argc, char **argv)
+{
+	static const struct option options[] = { { "events", required_argument, NULL, 'e' },
+						 { "output", required_argument, NULL, 'o' },
+						 { "repeat", required_argument, NULL, 'r' },
+						 { "warmup", required_argument, NULL, 'w' },
+						 { "append", no_argument, NULL, 'a' },
+						 { "quiet", no_argument, NULL, 'q' },
+						 { "outside", no_argument, NULL, 'O' },
+						 { "interval", required_argument, NULL, 'I' },
+						 { "sample", optional_argument, NULL, 's' },
+						 { "frequency", required_argument, NULL, 'F' },
+						 { "period", required_argument, NULL, 'c' },
+						 { "stack-size", required_argument, NULL, 'S' },
+						 KP_END_OF_OPTIONS };
+
+	job->spec =
+		(struct kp_watch_spec){ .subject = KP_WATCH_TOTALS,
+					.source = kp_setting_source(),
+					.sampling = { .frequency = 999, .stack_size = 16 << 10 } };
+	job->nr_runs = 1;
+	job->output = "kpshim-reports";
+	for (int option; (option = kp_next_option(argc, argv, "+e:o:r:qI:F:", options)) != -1;)
+		take_option(job, option, argc, argv);
+	if (optind == argc)
+		kp_misuse("name the command to run");
+	job->command = argv + optind;
+	job->spec.events = job->spec.events ? job->spec.events : kp_setting("KPSHIM_EVENTS");
+	kp_setting_args();
+}
+
+static void choose_method(struct job *job)
+{
+	const char *why = job->spec.subject == KP_WATCH_TOTALS ? kp_why_no_preload(job->command[0])
+							       : NULL,
+		   *shim = kp_find_shim();
+
+	if (why) {
+		kp_tell("%s is %s program, so it is counted from outside", job->command[0], why);
+		job->spec.subject = KP_WATCH_TREE;
+	}
+	if (job->spec.subject == KP_WATCH_TREE)
+		return;
+	if (!shim)
+		kp_die("libkpshim.so is not beside this command: install both, or use --outside");
+	/* LD_PRELOAD has no way to quote its separators. */
+	if (strpbrk(shim, " :"))
+		shim = kp_print(&kp_scratch, "/proc/%d/fd/%d", getpid(),
+				kp_open_at(AT_FDCWD, shim, O_RDONLY));
+	job->preload = kp_print(&kp_scratch, "LD_PRELOAD=%s%s%s",
+				kp_setting("LD_PRELOAD") ? getenv("LD_PRELOAD") : "",
+				kp_setting("LD_PRELOAD") ? ":" : "", shim);
+}
+
+static void open_directory(struct job *job)
+{
+	const char *typed = kp_print(&kp_scratch, "%s/", job->output);
+	char path[PATH_MAX];
+
+	kp_make_directories(typed);
+	if (!*job->output || !realpath(typed, path) || access(path, W_OK | X_OK))
+		kp_die("cannot write reports to the directory '%s': %s", job->output,
+		       strerror(*job->output ? errno : ENOENT));
+	job->directory.path = kp_print(&kp_scratch, "%s/", path);
+	kp_directory_news(&job->directory);
+}
+
+/* To the shim, a percent sign starts a placeholder. */
+static const char *as_pattern(const char *path)
+{
+	char *pattern = kp_arena_alloc(&kp_scratch, 2 * strlen(path) + 1), *end = pattern;
+
+	for (; *path; path++)
+		end = *path == '%' ? stpcpy(end, "%%") : mempcpy(end, path, 1);
+	return pattern;
+}
+
+static void start_command(const struct job *job, struct kp_child *child, uint64_t run_id,
+			  bool is_warmup)
+{
+	const char *output = is_warmup ? "/dev/null" : as_pattern(job->directory.path);
+	const struct kp_run run = { .id = run_id,
+				    .output_hash = kp_hash_setting(0, output),
+				    .output = output };
+	const char *const variables[] = {
+		job->preload, kp_print(&kp_scratch, "KPSHIM_OUTPUT=%s", output),
+		kp_run_format(&kp_scratch, &run),
+		job->spec.events ? kp_print(&kp_scratch, "KPSHIM_EVENTS=%s", job->spec.events)
+				 : NULL,
+		NULL
+	};
+
+	kp_child_start(child, job->command, variables);
+}
+
+static void describe_process(const struct job *job, const struct kp_child *child,
+			     struct kp_report *report)
+{
+	struct kp_process *process = &report->process;
+
+	process->pid = child->pid;
+	process->ppid = getpid();
+	process->rank = kp_find_rank(environ);
+	for (char **word = job->command; *word && (word == job->command || kp_setting_args());
+	     word++)
+		kp_strings_add(&report->arena, &process->command, *word);
+	process->exit_code = WIFEXITED(child->status) ? WEXITSTATUS(child->status) : KP_NONE;
+	process->signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : KP_NONE;
+	process->max_rss_bytes = child->usage.ru_maxrss * 1024;
+	report->nr_processes = report->threads.length ? kp_count_processes(report) : 1;
+}
+
+static void save(struct job *job, const struct kp_child *child, struct kp_report *report)
+{
+	const char *stem = kp_print(&kp_scratch, "%skpshim.%.100s.%d", job->directory.path,
+				    kp_basename(job->command[0]), child->pid);
+	const char *path = kp_print(&kp_scratch, "%s.run.json", stem);
+
+	describe_process(job, child, report);
+	if (!job->batch_started_at && !job->appends)
+		job->batch_started_at = kp_arena_copy(&kp_scratch, report->process.started_at);
+	report->batch_started_at = job->batch_started_at;
+	if (job->preload)
+		kp_keep_remainder(report, &job->directory, child->has_survivors, &job->inputs);
+	else if (child->has_survivors)
+		kp_report_warn(
+			report,
+			"some processes outlived the command; they are counted up to its end");
+	for (int attempt = 2; !access(path, F_OK); attempt++)
+		path = kp_print(&kp_scratch, "%s.%d.run.json", stem, attempt);
+	kp_save_report(path, report);
+	kp_inputs_add(&job->inputs, path);
+}
+
+static bool keep_interval(struct kp_session *session)
+{
+	kp_watch_keep_interval(session->watch);
+	return true;
+}
+
+static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
+{
+	struct kp_watch watch;
+	struct kp_session session = { &watch, job->interval_ns,	  0,
+				      -1,     kp_child_on_signal, keep_interval,
+				      child };
+	const uint64_t run_id = kp_random();
+
+	kp_session_open(&watch, &job->spec);
+	/* The shim says the same, as does the summary. */
+	kp_each_in(warning, watch.report.warnings.items,
+		   job->is_quiet && !job->preload && !job->inputs.files.length && !is_warmup
+			   ? watch.report.warnings.length
+			   : 0)
+		kp_tell("%s", *warning);
+	kp_watch_start(&watch, run_id);
+	start_command(job, child, run_id, is_warmup);
+	kp_session_run(&session);
+	watch.usage = &child->usage;
+	kp_watch_measure(&watch);
+	if (job->interval_ns)
+		kp_watch_keep_interval(&watch);
+	kp_watch_settle(&watch, true);
+	if (!is_warmup)
+		save(job, child, &watch.report);
+	kp_watch_close(&watch);
+}
+
+static void show_summary(struct job *job)
+{
+	const struct kp_terminal terminal = kp_terminal_of(stderr);
+	struct kp_view view = { .terminal = &terminal,
+				.top = SUMMARY_ROWS,
+				.by = job->inputs.files.length > FEW_FILES * job->nr_runs
+					      ? KP_BY_PROGRAM
+					      : KP_BY_THREAD };
+
+	view.report = kp_inputs_merge(&job->inputs, view.by);
+	view.lead = kp_report_lead_event(view.report);
+	fputc('\n', stderr);
+	kp_show_summary(&view);
+	fputc('\n', stderr);
+	kp_inputs_describe(&job->inputs, kp_print(&kp_scratch, "wrote to %s: ", job->output));
+}
+
+static int run(int argc, char **argv)
+{
+	static struct job job;
+	struct kp_child child = { 0 };
+	uint64_t done = 0;
+
+	parse(&job, argc, argv);
+	choose_method(&job);
+	open_directory(&job);
+	kp_child_prepare();
+
+	const uint64_t nr_all = job.nr_warmups + job.nr_runs;
+	const bool shows_progress = nr_all > 1 && !job.is_quiet && isatty(STDERR_FILENO);
+
+	for (; done < nr_all && !child.status && !child.was_interrupted; done++) {
+		const bool is_warmup = done < job.nr_warmups;
+
+		if (shows_progress)
+			fprintf(stderr, "%s %lu of %lu\r", is_warmup ? "warm-up" : "run",
+				(is_warmup ? done : done - job.nr_warmups) + 1,
+				is_warmup ? job.nr_warmups : job.nr_runs);
+		run_once(&job, &child, is_warmup);
+		fputs(shows_progress ? "\033[K" : "", stderr);
+	}
+	if (job.inputs.files.length && !job.is_quiet)
+		show_summary(&job);
+	if (done < nr_all)
+		kp_tell("stopped after %lu of %lu runs, as %s", done, nr_all,
+			child.was_interrupted ? "a signal came" : "the command failed");
+	return WIFSIGNALED(child.status) ? 128 + WTERMSIG(child.status) : WEXITSTATUS(child.status);
+}
+
+const struct kp_command kp_run_command = {
+	"run", "run a command, and count what it does",
+	" [OPTION...] [--] COMMAND...\n\n"
+	"Runs a command under the shim, writes its reports and prints a summary on stderr.\n"
+	"Exits as the command did, or with 127 if it cannot start.\n\n"
+	"  -e, --events LIST     as for perf, or @presets; see 'kpshim list' (KPSHIM_EVENTS)\n"
+	"  -o, --output DIR      where reports go (kpshim-reports)\n"
+	"  -r, --repeat N        run N times, or until the command fails\n"
+	"  --warmup N            first run N times without reports\n"
+	"  --append              add to the runs in DIR, which are otherwise superseded\n"
+	"  -q, --quiet           print no summary\n"
+	"  --outside             count without preloading; static, Go and 32-bit programs always "
+	"are\n\n"
+	"These count from outside too:\n"
+	"  -I, --interval TIME   add intervals, such as 100ms\n"
+	"  --sample [EVENT]      sample stacks (cycles, or cpu-clock); an EVENT needs -- after it\n"
+	"  -F, --frequency HZ    samples a second (999)\n"
+	"  --period N            or one sample every N events\n"
+	"  --stack-size KIB      how much stack each sample copies, up to 60 (16)\n",
+	run
+};

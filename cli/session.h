@@ -1,0 +1,33 @@
+/* The loop of `run` and `watch`: records, intervals and signals, until the subject ends. */
+#pragma once
+
+#include "cli/cli.h"
+#include "core/watch/watch.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+
+struct kp_session {
+	struct kp_watch *watch;
+	int64_t interval_ns; /* or 0 */
+	int64_t duration_ns; /* or 0 */
+	int ending;	     /* a descriptor that turns readable at the end, or -1 */
+	/* Each says whether to go on. */
+	bool (*on_signal)(struct kp_session *session, const struct signalfd_siginfo *info);
+	bool (*on_interval)(struct kp_session *session);
+	void *context;
+};
+
+/* From now on these signals wait for a session, and our descriptor limit is at its highest. */
+void kp_session_prepare(const sigset_t *signals);
+/* Undoes that, in a child. */
+void kp_session_undo(void);
+/* Returns before the last measurement. */
+void kp_session_run(struct kp_session *session);
+
+/* KPSHIM_SOURCE, KPSHIM_TAGS and KPSHIM_ARGS mean the same outside as inside. */
+enum kp_source kp_setting_source(void);
+bool kp_setting_args(void);
+void kp_session_open(struct kp_watch *watch, const struct kp_watch_spec *spec);
+/* Adds -e's value to those before it. */
+const char *kp_option_events(const char *before, const char *more);

@@ -1,0 +1,78 @@
+/* The difference between two reports of one process. */
+#include "core/report/merge.h"
+
+#include <string.h>
+
+void kp_count_subtract(struct kp_count *later, const struct kp_count *earlier)
+{
+	if (earlier->absent || !later->known)
+		return;
+	if (!earlier->known || !kp_equal(later->source, earlier->source)) {
+		*later = (struct kp_count){
+			.reason = "the earlier count is unknown, or from another source"
+		};
+		return;
+	}
+	/* An estimate can fall when its scaling changes. */
+	later->value -= KP_MIN(later->value, earlier->value);
+	later->raw -= KP_MIN(later->raw, earlier->raw);
+	later->enabled_ns -= KP_MIN(later->enabled_ns, earlier->enabled_ns);
+	later->running_ns -= KP_MIN(later->running_ns, earlier->running_ns);
+	later->samples -= KP_MIN(later->samples, earlier->samples);
+	later->partial |= earlier->partial;
+}
+
+static void subtract_counts(size_t length, struct kp_count *later, const struct kp_count *earlier)
+{
+	for (size_t i = 0; i < length; i++)
+		kp_count_subtract(&later[i], &earlier[i]);
+}
+
+static void subtract_thread(size_t nr_events, const struct kp_row *later,
+			    const struct kp_row *earlier)
+{
+	subtract_counts(nr_events, later->counts, earlier->counts);
+	kp_each(region, &later->regions) {
+		kp_each(old, &earlier->regions) {
+			if (!kp_equal(region->name, old->name))
+				continue;
+			subtract_counts(nr_events, region->counts, old->counts);
+			region->calls -= KP_MIN(region->calls, old->calls);
+		}
+	}
+}
+
+static size_t number_of(struct kp_arena *arena, struct kp_index *index, const struct kp_row *row)
+{
+	/* A tid can be used again, and a row of folded threads has none. */
+	const char *key = row->tid == KP_NONE
+				  ? kp_arena_format(arena, "%s %s", row->name ? row->name : "",
+						    row->start_routine ? row->start_routine : "")
+				  : kp_arena_format(arena, "%ld@%ld", row->tid, row->start_ns);
+
+	return kp_index_add_text(arena, index, key);
+}
+
+void kp_report_subtract(struct kp_report *later, const struct kp_report *earlier)
+{
+	const size_t nr_events = KP_MIN(later->events.length, earlier->events.length);
+	KP_LIST(const struct kp_row *) old = { 0 };
+	struct kp_index index = { 0 };
+	size_t nr_kept = 0;
+
+	kp_each(row, &earlier->threads)
+		if (number_of(&later->arena, &index, row) == old.length)
+			*kp_push(&later->arena, &old) = row;
+	kp_each(row, &later->threads) {
+		const size_t number = number_of(&later->arena, &index, row);
+		const struct kp_row *before = number < old.length ? old.items[number] : NULL;
+
+		if (before)
+			subtract_thread(nr_events, row, before);
+		if (!before || before->tid == KP_NONE || !kp_equal(before->state, "exited"))
+			later->threads.items[nr_kept++] = *row;
+	}
+	later->threads.length = nr_kept;
+	subtract_counts(nr_events, later->totals, earlier->totals);
+	later->process.elapsed_ns -= KP_MIN(later->process.elapsed_ns, earlier->process.elapsed_ns);
+}

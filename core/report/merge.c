@@ -1,0 +1,461 @@
+#include "core/report/merge.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_WARNINGS 200
+/* Times past this are no real ones, and sums of them would overflow. */
+#define LATEST_NS (INT64_MAX / 4)
+
+const char *const kp_grouping_names[] = { "thread",  "name", "routine", "process",
+					  "program", "rank", "region",	"cpu" };
+
+/* One report on its way in. */
+struct input {
+	struct kp_merge *merge;
+	const struct kp_report *report;
+	int64_t origin_ns;
+	size_t columns[KP_MAX_REPORT_EVENTS];
+	int64_t *stacks;
+};
+
+int64_t kp_axis_origin(struct kp_axis *axis, const struct kp_report *report)
+{
+	const int64_t real_ns = kp_parse_timestamp(report->process.started_at);
+	const int64_t monotonic_ns =
+		KP_MIN(KP_MAX(report->process.started_monotonic_ns, 0), LATEST_NS);
+
+	if (report->clock)
+		return kp_equal(report->clock, "realtime") ? -axis->boot_ns : 0;
+	if (real_ns == KP_NONE)
+		return monotonic_ns;
+	if (!axis->is_set)
+		*axis = (struct kp_axis){ true, real_ns - monotonic_ns };
+	/* Within one boot the monotonic clock is the finer one. */
+	return labs(real_ns - monotonic_ns - axis->boot_ns) < KP_SECOND ? monotonic_ns
+									: real_ns - axis->boot_ns;
+}
+
+void kp_merge_init(struct kp_merge *merge, enum kp_grouping by)
+{
+	*merge = (struct kp_merge){ .by = by, .first_ns = INT64_MAX, .lead = KP_NOT_FOUND };
+	kp_report_init(&merge->report, "merge");
+	merge->report.totals = kp_counts_new(&merge->report);
+}
+
+static const char *keep(struct kp_merge *merge, const char *text)
+{
+	return kp_intern(&merge->report.arena, &merge->texts, text);
+}
+
+static void merge_event(struct kp_merge *merge, struct kp_column *into,
+			const struct kp_column *from)
+{
+	if (kp_equal(from->status, "unavailable")) {
+		if (!into->status)
+			*into = (struct kp_column){ .name = into->name,
+						    .status = "unavailable",
+						    .reason = keep(merge, from->reason),
+						    .group = KP_NONE };
+	} else if (!into->status || kp_equal(into->status, "unavailable")) {
+		*into = (struct kp_column){ into->name,
+					    keep(merge, from->status),
+					    keep(merge, from->source),
+					    keep(merge, from->scope),
+					    keep(merge, from->unit),
+					    keep(merge, from->scale),
+					    NULL,
+					    from->group };
+	} else {
+		into->source = kp_equal(into->source, from->source) ? into->source : "mixed";
+		into->scope = kp_equal(into->scope, from->scope) ? into->scope : "mixed";
+	}
+}
+
+static int map_events(struct input *in)
+{
+	struct kp_merge *merge = in->merge;
+	struct kp_report *merged = &merge->report;
+	const bool from_shim =
+		in->report->process.max_rss_bytes != KP_NONE && in->report->nr_processes == KP_NONE;
+
+	merge->nr_from_shim += from_shim;
+	for (size_t i = 0; i < in->report->events.length; i++) {
+		const struct kp_column *event = &in->report->events.items[i];
+		size_t at = kp_report_find_event(merged, event->name);
+
+		if (at == KP_NOT_FOUND || !kp_equal(merged->events.items[at].name, event->name)) {
+			if (merged->events.length == KP_MAX_REPORT_EVENTS)
+				return -E2BIG;
+			at = kp_report_add_event(
+				merged, &(struct kp_column){ .name = keep(merge, event->name) });
+		}
+		merge_event(merge, &merged->events.items[at], event);
+		merge->nr_with_event[at] += from_shim;
+		in->columns[i] = at;
+	}
+	return 0;
+}
+
+static void add_counts(const struct input *in, struct kp_count *sums, const struct kp_count *terms)
+{
+	for (size_t i = 0; i < in->report->events.length; i++) {
+		const struct kp_column *event = &in->report->events.items[i];
+		struct kp_count term = terms[i];
+
+		term.source = term.known
+				      ? keep(in->merge, term.source ? term.source : event->source)
+				      : NULL;
+		term.reason = term.known
+				      ? NULL
+				      : keep(in->merge, term.reason ? term.reason : event->reason);
+		kp_count_add(&sums[in->columns[i]], &term);
+	}
+}
+
+/* What a key stands for is at this position of some list. A new key takes `next`. */
+static size_t position_of(struct kp_merge *merge, const void *key, size_t size, size_t next)
+{
+	const size_t number = kp_index_add(&merge->report.arena, &merge->inner_rows, key, size);
+
+	if (number == merge->positions.length)
+		*kp_push(&merge->report.arena, &merge->positions) = next;
+	return merge->positions.items[number];
+}
+
+static int64_t add_capped(int64_t a, int64_t b)
+{
+	return (int64_t)KP_MIN((uint64_t)KP_MAX(a, 0) + (uint64_t)KP_MAX(b, 0), INT64_MAX);
+}
+
+/* Regions by name, or CPUs by number. `owner` tells the lists apart. */
+static void add_inner_rows(const struct input *in, int64_t owner, struct kp_rows *into,
+			   const struct kp_rows *from)
+{
+	kp_each(row, from) {
+		const char *name = keep(in->merge, row->name);
+		const int64_t key[] = { owner, row->cpu, (intptr_t)name };
+		const size_t at = position_of(in->merge, key, sizeof(key), into->length);
+		struct kp_row *sum =
+			at < into->length ? &into->items[at] : kp_row_add(&in->merge->report, into);
+
+		sum->name = name;
+		sum->cpu = row->cpu;
+		if (row->calls != KP_NONE)
+			sum->calls = add_capped(sum->calls, row->calls);
+		add_counts(in, sum->counts, row->counts);
+	}
+}
+
+static void add_profile(const struct input *in, size_t group, struct kp_row *into,
+			const struct kp_row *from)
+{
+	kp_each(weight, &from->profile) {
+		const int64_t key[] = { (int64_t)group, in->stacks[weight->stack],
+					(int64_t)in->columns[weight->event], 0 };
+		const size_t at = position_of(in->merge, key, sizeof(key), into->profile.length);
+		struct kp_weight *sum = at < into->profile.length
+						? &into->profile.items[at]
+						: kp_push(&in->merge->report.arena, &into->profile);
+
+		*sum = (struct kp_weight){ key[1], key[2],
+					   add_capped(sum->samples, weight->samples),
+					   add_capped(sum->value, weight->value) };
+	}
+}
+
+/* Times are kept above this offset while merging, so that none is mistaken for KP_NONE. */
+static int64_t on_axis(const struct input *in, int64_t ns)
+{
+	return ns == KP_NONE ? KP_NONE
+			     : KP_MAX(KP_MIN(ns, LATEST_NS) + KP_MIN(in->origin_ns, LATEST_NS) +
+					      LATEST_NS,
+				      0);
+}
+
+/* The row's own fields, with what only its report knew. */
+static struct kp_row describe(const struct input *in, const struct kp_row *row)
+{
+	struct kp_row own = KP_BLANK_ROW;
+
+	own.pid = row->pid;
+	own.tid = row->tid;
+	own.id = row->id;
+	own.rank = row->rank != KP_NONE ? row->rank : in->report->process.rank;
+	own.start_ns = on_axis(in, row->start_ns);
+	own.end_ns = on_axis(in, row->end_ns);
+	own.nr_threads = row->nr_threads;
+	own.created_at = row->created_at == KP_NONE ? KP_NONE : in->stacks[row->created_at];
+	own.name = keep(in->merge, row->name);
+	own.program = keep(in->merge, row->program);
+	own.start_routine = keep(in->merge, row->start_routine);
+	own.state = keep(in->merge, row->state);
+	return own;
+}
+
+static size_t group_of(const struct input *in, const struct kp_row *row)
+{
+	struct kp_merge *merge = in->merge;
+	int64_t key[3] = { 0 };
+
+	if (merge->by == KP_BY_THREAD)
+		return merge->report.threads.length;
+	if (merge->by == KP_BY_NAME || (merge->by == KP_BY_ROUTINE && !row->start_routine))
+		key[0] = (intptr_t)row->name;
+	else if (merge->by == KP_BY_ROUTINE)
+		key[1] = (intptr_t)row->start_routine;
+	else if (merge->by == KP_BY_PROGRAM)
+		key[0] = (intptr_t)row->program;
+	else if (merge->by == KP_BY_RANK)
+		key[0] = row->rank;
+	else if (merge->by == KP_BY_PROCESS)
+		memcpy(key,
+		       (int64_t[]){ row->pid, row->rank,
+				    (intptr_t)keep(merge, in->report->run_id) ^
+					    (intptr_t)keep(merge, in->report->host.name) << 16 },
+		       sizeof(key));
+	return kp_index_add(&merge->report.arena, &merge->groups, key, sizeof(key));
+}
+
+/* A group keeps the fields on which all its members agree. */
+static void join(struct kp_row *group, const struct kp_row *member)
+{
+#define AGREE(field, otherwise) \
+	group->field = group->field == member->field ? group->field : (otherwise)
+	AGREE(pid, KP_NONE);
+	AGREE(tid, KP_NONE);
+	AGREE(rank, KP_NONE);
+	AGREE(created_at, KP_NONE);
+	AGREE(name, NULL);
+	AGREE(start_routine, NULL);
+	AGREE(state, NULL);
+	/* A process that calls exec goes by its later program. */
+	if (group->pid == KP_NONE)
+		AGREE(program, NULL);
+	else if (member->start_ns >= group->start_ns)
+		group->program = member->program;
+	group->nr_threads = add_capped(KP_MAX(group->nr_threads, 1), KP_MAX(member->nr_threads, 1));
+	group->start_ns = KP_MIN(group->start_ns, member->start_ns);
+	group->end_ns = KP_MAX(group->end_ns, member->end_ns);
+}
+
+static void add_thread(const struct input *in, const struct kp_row *row, size_t lead)
+{
+	struct kp_merge *merge = in->merge;
+	struct kp_report *merged = &merge->report;
+	struct kp_row member = describe(in, row);
+
+	if (!member.program && !in->report->clock && in->report->nr_processes <= 1)
+		member.program = keep(merge, kp_report_program(in->report));
+
+	const size_t at = group_of(in, &member);
+
+	if (at == merged->threads.length) {
+		member.counts = kp_counts_new(merged);
+		*kp_push(&merged->arena, &merged->threads) = member;
+		kp_push(&merged->arena, &merge->busiest);
+	} else {
+		join(&merged->threads.items[at], &member);
+	}
+
+	struct kp_row *group = &merged->threads.items[at];
+
+	add_counts(in, group->counts, row->counts);
+	add_inner_rows(in, (int64_t)at, &group->regions, &row->regions);
+	add_profile(in, at, group, row);
+	if (lead != KP_NOT_FOUND && in->columns[lead] == merge->lead)
+		merge->busiest.items[at] = KP_MAX(merge->busiest.items[at],
+						  (double)row->counts[lead].value /
+							  (double)KP_MAX(row->nr_threads, 1));
+}
+
+/* Intervals and GPU contexts stay apart. */
+static void append_rows(const struct input *in, struct kp_rows *into, const struct kp_rows *from)
+{
+	struct kp_report *merged = &in->merge->report;
+
+	kp_each(row, from) {
+		struct kp_row *copy = kp_push(&merged->arena, into);
+
+		*copy = describe(in, row);
+		copy->counts = kp_counts_new(merged);
+		add_counts(in, copy->counts, row->counts);
+		kp_each(cpu, &row->cpus) {
+			struct kp_row *inner = kp_row_add(merged, &copy->cpus);
+
+			inner->cpu = cpu->cpu;
+			add_counts(in, inner->counts, cpu->counts);
+		}
+		kp_each(metric, &row->metrics)
+			*kp_push(&merged->arena, &copy->metrics) =
+				(struct kp_metric){ keep(in->merge, metric->name), metric->real,
+						    metric->integer, metric->is_integer };
+	}
+}
+
+static void map_stacks(struct input *in, struct kp_arena *scratch)
+{
+	in->stacks = kp_arena_take(scratch, in->report->stacks.length * sizeof(*in->stacks));
+	for (size_t i = 0; i < in->report->stacks.length; i++) {
+		const struct kp_strings *stack = &in->report->stacks.items[i];
+		const char **names = kp_arena_take(scratch, stack->length * sizeof(*names));
+
+		for (size_t at = 0; at < stack->length; at++)
+			names[at] = keep(in->merge, stack->items[at]);
+		in->stacks[i] = kp_report_add_stack(&in->merge->report, &in->merge->stacks, names,
+						    stack->length);
+	}
+}
+
+/* The first process to start speaks for the whole, and a CPU's report before a recording. */
+static void take_head(const struct input *in)
+{
+	struct kp_merge *merge = in->merge;
+	struct kp_report *merged = &merge->report;
+	const struct kp_report *from = in->report;
+	const int64_t max_rss_bytes =
+		KP_MAX(merged->process.max_rss_bytes, from->process.max_rss_bytes);
+	const int64_t start_ns = from->clock ? INT64_MAX : on_axis(in, 0);
+
+	if (!merge->has_root || start_ns < merge->first_ns) {
+		merged->process = from->process;
+		merged->process.executable = keep(merge, from->process.executable);
+		merged->process.started_at = keep(merge, from->process.started_at);
+		merged->process.command = (struct kp_strings){ 0 };
+		kp_each(word, &from->process.command)
+			kp_strings_add(&merged->arena, &merged->process.command,
+				       keep(merge, *word));
+		merged->host = (struct kp_host){
+			keep(merge, from->host.name), keep(merge, from->host.kernel),
+			keep(merge, from->host.arch), keep(merge, from->host.cpu),
+			from->host.nr_cpus,	      from->host.perf_event_paranoid
+		};
+		merged->tags.length = 0;
+		kp_each(tag, &from->tags)
+			*kp_push(&merged->arena, &merged->tags) =
+				(struct kp_tag){ keep(merge, tag->key), keep(merge, tag->value) };
+		merged->run_id = keep(merge, from->run_id);
+		merged->target = keep(merge, from->target);
+		merged->clock = keep(merge, from->clock);
+		merge->first_ns = start_ns;
+		merge->has_root = true;
+	} else if (from->process.pid == merged->process.pid &&
+		   kp_equal(from->run_id, merged->run_id) && merged->process.exit_code == KP_NONE &&
+		   merged->process.signal == KP_NONE) {
+		merged->process.exit_code = from->process.exit_code;
+		merged->process.signal = from->process.signal;
+	}
+	merged->process.max_rss_bytes = max_rss_bytes;
+	merged->final &= from->final;
+	if (from->lost_records != KP_NONE)
+		merged->lost_records = add_capped(merged->lost_records, from->lost_records);
+	kp_each(warning, &from->warnings)
+		if (merged->warnings.length < MAX_WARNINGS &&
+		    !kp_strings_have(&merged->warnings, *warning))
+			kp_strings_add(&merged->arena, &merged->warnings, keep(merge, *warning));
+}
+
+int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
+{
+	struct input in = { .merge = merge,
+			    .report = report,
+			    .origin_ns = kp_axis_origin(&merge->axis, report) };
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena scratch = { 0 };
+	struct kp_report *merged = &merge->report;
+	const size_t lead = kp_report_lead_event(report);
+
+	if (map_events(&in))
+		return -E2BIG;
+	if (merge->lead == KP_NOT_FOUND && lead != KP_NOT_FOUND && report->threads.length)
+		merge->lead = in.columns[lead];
+	if (report->stacks.length)
+		map_stacks(&in, &scratch);
+	take_head(&in);
+	add_counts(&in, merged->totals, report->totals);
+	kp_each(row, &report->threads)
+		add_thread(&in, row, lead);
+	add_inner_rows(&in, KP_NONE, &merged->cpus, &report->cpus);
+	append_rows(&in, &merged->intervals, &report->intervals);
+	append_rows(&in, &merged->contexts, &report->contexts);
+	if (report->unattributed && !merged->unattributed)
+		merged->unattributed = kp_counts_new(merged);
+	return 0;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	const struct kp_row *left = a, *right = b;
+
+	return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+}
+
+/* Makes times count from the first start again; recordings alone keep their clock. */
+static void settle_times(struct kp_merge *merge)
+{
+	struct kp_report *merged = &merge->report;
+	struct kp_rows *const lists[] = { &merged->threads, &merged->intervals, &merged->contexts };
+	int64_t zero_ns = merged->clock ? LATEST_NS : merge->first_ns;
+
+	for (size_t i = 0; i < KP_LENGTH(lists); i++)
+		kp_each(row, lists[i])
+			if (row->start_ns != KP_NONE)
+				zero_ns = KP_MIN(zero_ns, row->start_ns);
+	for (size_t i = 0; i < KP_LENGTH(lists); i++) {
+		kp_each(row, lists[i]) {
+			row->start_ns =
+				row->start_ns == KP_NONE ? KP_NONE : row->start_ns - zero_ns;
+			row->end_ns = row->end_ns < zero_ns ? KP_NONE : row->end_ns - zero_ns;
+		}
+		if (i && lists[i]->length)
+			qsort(lists[i]->items, lists[i]->length, sizeof(struct kp_row), by_start);
+	}
+	/* A recording began first, so the merge starts there. */
+	if (!merged->clock && zero_ns < merge->first_ns && merge->axis.is_set) {
+		char text[KP_TIMESTAMP_SIZE];
+
+		merged->process.started_monotonic_ns = KP_MAX(zero_ns - LATEST_NS, 0);
+		kp_format_timestamp(KP_MAX(zero_ns - LATEST_NS + merge->axis.boot_ns, 0), text);
+		merged->process.started_at = keep(merge, text);
+	}
+}
+
+struct kp_report *kp_merge_finish(struct kp_merge *merge)
+{
+	struct kp_report *merged = &merge->report;
+
+	for (size_t i = 0; i < merged->events.length; i++) {
+		struct kp_count *total = &merged->totals[i];
+		struct kp_count rows = KP_EMPTY_SUM;
+
+		total->partial |= total->known && merge->nr_with_event[i] &&
+				  merge->nr_with_event[i] < merge->nr_from_shim;
+		kp_each(row, &merged->threads)
+			kp_count_add(&rows, &row->counts[i]);
+		if (merged->unattributed && !total->absent)
+			kp_count_balance(&rows, &(struct kp_count[]){ *total }[0], total,
+					 &merged->unattributed[i]);
+	}
+	for (size_t i = 0;
+	     merge->by != KP_BY_THREAD && merge->lead != KP_NOT_FOUND && i < merged->threads.length;
+	     i++) {
+		struct kp_row *row = &merged->threads.items[i];
+		const uint64_t sum = row->counts[merge->lead].value;
+
+		if (row->nr_threads > 1 && sum)
+			*kp_push(&merged->arena, &row->metrics) =
+				(struct kp_metric){ .name = "imbalance",
+						    .real = merge->busiest.items[i] *
+							    (double)row->nr_threads / (double)sum };
+	}
+	settle_times(merge);
+	return merged;
+}
+
+struct kp_report *kp_regroup(struct kp_merge *merge, const struct kp_report *report,
+			     enum kp_grouping by)
+{
+	kp_merge_init(merge, by);
+	kp_merge_add(merge, report);
+	return kp_merge_finish(merge);
+}

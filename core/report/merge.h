@@ -1,0 +1,54 @@
+/* Adds reports up, one at a time, in memory that grows with the result alone. */
+#pragma once
+
+#include "core/report/model.h"
+
+enum kp_grouping {
+	KP_BY_THREAD,
+	KP_BY_NAME,
+	KP_BY_ROUTINE,
+	KP_BY_PROCESS,
+	KP_BY_PROGRAM,
+	KP_BY_RANK,
+	KP_BY_REGION,
+	KP_BY_CPU,
+	KP_NR_GROUPINGS
+};
+
+extern const char *const kp_grouping_names[KP_NR_GROUPINGS];
+
+/* Puts the times of several reports on one clock: the monotonic one of the first. */
+struct kp_axis {
+	bool is_set;
+	int64_t boot_ns; /* that clock's zero, in real time */
+};
+
+/* What to add to the report's times. */
+int64_t kp_axis_origin(struct kp_axis *axis, const struct kp_report *report);
+
+struct kp_merge {
+	struct kp_report report;
+	enum kp_grouping by;
+	struct kp_axis axis;
+	struct kp_index texts, groups, inner_rows, stacks;
+	KP_LIST(size_t) positions; /* of inner rows and weights in their lists, by key */
+	KP_LIST(double) busiest;   /* each group's largest member */
+	size_t nr_with_event[KP_MAX_REPORT_EVENTS]; /* among reports of the shim */
+	size_t nr_from_shim;
+	size_t lead;
+	int64_t first_ns; /* the earliest start */
+	bool has_root;
+};
+
+void kp_merge_init(struct kp_merge *merge, enum kp_grouping by);
+/* Keeps nothing of `report`. Fails only past KP_MAX_REPORT_EVENTS. */
+int kp_merge_add(struct kp_merge *merge, const struct kp_report *report);
+/* Gives merge->report, which kp_report_deinit() releases along with the merge. */
+struct kp_report *kp_merge_finish(struct kp_merge *merge);
+/* Merges one report with itself, to group its rows another way. */
+struct kp_report *kp_regroup(struct kp_merge *merge, const struct kp_report *report,
+			     enum kp_grouping by);
+
+/* change.c: turns `later` into what happened since `earlier`, a snapshot of the same process. */
+void kp_report_subtract(struct kp_report *later, const struct kp_report *earlier);
+void kp_count_subtract(struct kp_count *later, const struct kp_count *earlier);

@@ -1,0 +1,41 @@
+/* Building and querying reports. For the command: none of it is safe in a handler. */
+#pragma once
+
+#include "core/base/index.h"
+#include "core/base/text.h"
+#include "core/report/report.h"
+
+#define KP_MAX_REPORT_EVENTS 1024
+
+/* One count for each of the report's events, all absent. */
+struct kp_count *kp_counts_new(struct kp_report *report);
+/* A blank row with such counts. Earlier rows of the list may move. */
+struct kp_row *kp_row_add(struct kp_report *report, struct kp_rows *rows);
+/* Appends an event, and makes room for it in every row. Gives its position. */
+size_t kp_report_add_event(struct kp_report *report, const struct kp_column *event);
+void kp_counts_add(const struct kp_report *report, struct kp_count *sums,
+		   const struct kp_count *terms);
+/* Sets `totals` and `unattributed` from the threads and from `whole`, which may be NULL. */
+void kp_report_balance(struct kp_report *report, const struct kp_count *whole);
+/* Sets the run's id, the host and the starting time to here and now. */
+void kp_report_stamp(struct kp_report *report, uint64_t run_id);
+/* Adds a stack of lasting names unless `known` has it. Names are told apart by address. */
+int64_t kp_report_add_stack(struct kp_report *report, struct kp_index *known,
+			    const char *const *names, size_t length);
+
+/* By exact name, or else in any letter case. */
+size_t kp_report_find_event(const struct kp_report *report, const char *name);
+/* The event that best says which row does the work. KP_NOT_FOUND if nothing is known. */
+size_t kp_report_lead_event(const struct kp_report *report);
+/* `preferred` if it has samples, or else the event with the most. KP_NOT_FOUND without any. */
+size_t kp_report_sampled_event(const struct kp_report *report, size_t preferred);
+/* Whole CPUs were watched, so the clocks ran on while they were idle. */
+bool kp_report_counts_idle_time(const struct kp_report *report);
+/* The command line, or what was watched. */
+const char *kp_report_title(const struct kp_report *report, struct kp_arena *arena);
+const char *kp_report_program(const struct kp_report *report);
+
+/* The count in its event's unit. */
+double kp_count_real(const struct kp_column *event, const struct kp_count *count);
+/* Nanoseconds since 1970, or KP_NONE. */
+int64_t kp_parse_timestamp(const char *text);

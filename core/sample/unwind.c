@@ -1,0 +1,199 @@
+#include "core/sample/unwind.h"
+
+#include <dwarf.h>
+#include <libunwind.h>
+
+/* Exported for remote unwinders, but in no header. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
+			unw_proc_info_t *info, int needs_info, void *context);
+
+/* .eh_frame_hdr as every linker writes it, up to its table of 4-byte pairs. */
+struct frame_index {
+	uint8_t version, pointer_encoding, count_encoding, table_encoding;
+	int32_t frames;
+	uint32_t count;
+};
+
+struct walk {
+	struct kp_spaces *spaces;
+	const struct kp_sample *sample;
+	uint64_t stack_start;
+	const struct kp_mapping *mapping; /* of the present frame, if its file is at hand */
+	uint64_t bias;
+	bool ran_off_stack;
+};
+
+static int perf_register(unw_regnum_t number)
+{
+#if defined(__x86_64__)
+	static const int8_t numbers[] = {
+		0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8
+	};
+
+	return (size_t)number < KP_LENGTH(numbers) ? numbers[number] : -1;
+#else
+	return number <= UNW_AARCH64_PC ? number : -1;
+#endif
+}
+
+#if defined(__x86_64__)
+#define PROGRAM_COUNTER UNW_X86_64_RIP
+#else
+#define PROGRAM_COUNTER UNW_AARCH64_PC
+#endif
+
+static int read_register(KP_UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
+			 int writes, void *context)
+{
+	const struct kp_sample *sample = ((const struct walk *)context)->sample;
+	struct kp_bytes registers = sample->registers;
+	const int bit = perf_register(number);
+
+	if (writes || bit < 0 || !(sample->registers_mask >> bit & 1))
+		return -UNW_EBADREG;
+	kp_take_array(
+		&registers,
+		(uint64_t)__builtin_popcountll(sample->registers_mask & ((UINT64_C(1) << bit) - 1)),
+		sizeof(*value));
+	*value = kp_take_u64(&registers);
+	return registers.overrun ? -UNW_EBADREG : 0;
+}
+
+static int read_memory(KP_UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *value,
+		       int writes, void *context)
+{
+	struct walk *walk = context;
+	const struct kp_bytes *stack = &walk->sample->stack;
+	const uint64_t depth = address - walk->stack_start;
+	const uint8_t *bytes = NULL;
+
+	if (depth < stack->left && stack->left - depth >= sizeof(*value))
+		bytes = stack->at + depth;
+	else if (walk->mapping)
+		bytes = kp_module_bytes(walk->mapping->module, address - walk->bias,
+					sizeof(*value));
+	if (writes || !bytes) {
+		walk->ran_off_stack |= depth < (8U << 20);
+		return -UNW_EINVAL;
+	}
+	memcpy(value, bytes, sizeof(*value));
+	return 0;
+}
+
+static bool enter_module(struct walk *walk, uint64_t ip)
+{
+	const struct kp_mapping *mapping =
+		kp_spaces_find(walk->spaces, walk->sample->pid, walk->sample->time, ip);
+	uint64_t in_file = 0;
+
+	walk->mapping = mapping && kp_spaces_translate(walk->spaces, mapping, ip, &in_file)
+				? mapping
+				: NULL;
+	walk->bias = ip - in_file;
+	return mapping;
+}
+
+/* Without a table, libunwind follows frame pointers, which Go and JITs keep. */
+static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
+			  int needs_info, void *context)
+{
+	const struct walk *walk = context;
+	struct frame_index index;
+
+	if (!walk->mapping)
+		return -UNW_ENOINFO;
+	kp_each(segment, &walk->mapping->module->segments) {
+		const uint8_t *bytes = segment->p_type == PT_GNU_EH_FRAME
+					       ? kp_module_bytes(walk->mapping->module,
+								 segment->p_vaddr, sizeof(index))
+					       : NULL;
+
+		if (!bytes)
+			continue;
+		memcpy(&index, bytes, sizeof(index));
+		if (index.count_encoding != DW_EH_PE_udata4 ||
+		    index.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+			break;
+
+		unw_dyn_info_t table = { .start_ip = walk->mapping->start,
+					 .end_ip = walk->mapping->start + walk->mapping->size,
+					 .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+					 .u.rti = { .segbase = walk->bias + segment->p_vaddr,
+						    .table_len = index.count,
+						    .table_data = walk->bias + segment->p_vaddr +
+								  sizeof(index) } };
+
+		if (ip >= table.start_ip && ip < table.end_ip)
+			return search_unwind_table(space, ip, &table, info, needs_info, context);
+	}
+	return -UNW_ENOINFO;
+}
+
+static void release_procedure(KP_UNUSED unw_addr_space_t space, KP_UNUSED unw_proc_info_t *info,
+			      KP_UNUSED void *context)
+{
+}
+
+static int find_no_dynamic_code(KP_UNUSED unw_addr_space_t space, KP_UNUSED unw_word_t *address,
+				KP_UNUSED void *context)
+{
+	return -UNW_ENOINFO;
+}
+
+static int read_no_float(KP_UNUSED unw_addr_space_t space, KP_UNUSED unw_regnum_t number,
+			 KP_UNUSED unw_fpreg_t *value, KP_UNUSED int writes,
+			 KP_UNUSED void *context)
+{
+	return -UNW_EBADREG;
+}
+
+void kp_unwind_forget(struct kp_space *space)
+{
+	if (space->unwind_cache)
+		unw_destroy_addr_space(space->unwind_cache);
+	space->unwind_cache = NULL;
+}
+
+static unw_addr_space_t cache_for(struct kp_space *space)
+{
+	static unw_accessors_t accessors = { .find_proc_info = find_procedure,
+					     .put_unwind_info = release_procedure,
+					     .get_dyn_info_list_addr = find_no_dynamic_code,
+					     .access_mem = read_memory,
+					     .access_reg = read_register,
+					     .access_fpreg = read_no_float };
+	const size_t nr_changes = space->mappings.length + space->epochs.length;
+
+	if (!space->unwind_cache && (space->unwind_cache = unw_create_addr_space(&accessors, 0)))
+		unw_set_caching_policy(space->unwind_cache, UNW_CACHE_GLOBAL);
+	else if (space->unwind_cache && nr_changes != space->nr_cached_changes)
+		unw_flush_cache(space->unwind_cache, 0, 0);
+	space->nr_cached_changes = nr_changes;
+	return space->unwind_cache;
+}
+
+size_t kp_unwind(struct kp_spaces *spaces, const struct kp_sample *sample, uint64_t *frames,
+		 size_t capacity)
+{
+	struct walk walk = { .spaces = spaces, .sample = sample };
+	unw_addr_space_t cache = cache_for(kp_space_of(spaces, sample->pid));
+	unw_cursor_t cursor;
+	size_t length = 1;
+
+	if (read_register(cache, PROGRAM_COUNTER, frames, false, &walk))
+		return 0;
+	if (!cache || sample->registers_abi != PERF_SAMPLE_REGS_ABI_64 ||
+	    read_register(cache, UNW_REG_SP, &walk.stack_start, false, &walk) ||
+	    !enter_module(&walk, *frames) || unw_init_remote(&cursor, cache, &walk))
+		return 1;
+	while (length < capacity - 1 && unw_step(&cursor) > 0 &&
+	       !unw_get_reg(&cursor, UNW_REG_IP, &frames[length]) &&
+	       enter_module(&walk, frames[length] - 1)) {
+		walk.ran_off_stack = false;
+		length++;
+	}
+	if (length == capacity - 1 || (walk.ran_off_stack && sample->stack_is_full))
+		frames[length++] = KP_FRAME_CUT;
+	return length;
+}

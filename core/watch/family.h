@@ -1,0 +1,76 @@
+/*
+ * Counting tasks from outside. Inherited events are opened on each root thread, once for each CPU,
+ * and the kernel writes every descendant's counts to their rings as it dies.
+ */
+#pragma once
+
+#include "core/sample/scene.h"
+#include "core/watch/watch.h"
+
+enum kp_probe {
+	KP_PROBE_COUNTS,
+	KP_PROBE_TASKS,
+	KP_PROBE_SAMPLES,
+	KP_NR_PROBES
+};
+
+/* Tags of rings below these are positions of events. */
+#define KP_TAG_TASKS KP_MAX_EVENTS
+#define KP_TAG_SAMPLES (KP_MAX_EVENTS + 1)
+
+/* One event summed over CPUs. It is enabled on all at once, so that time is taken once. */
+struct kp_tally {
+	uint64_t raw, enabled_ns, running_ns;
+	uint32_t nr_parts;
+};
+
+/* Ourselves, for a child that we start; or a thread that was there when we attached. */
+struct kp_root {
+	pid_t tid;
+	int guard;
+	struct kp_counters *counters[KP_NR_PROBES]; /* for each CPU */
+	struct kp_counters own;			    /* of an attached thread alone */
+	struct kp_tally *family;		    /* its latest reading, by event */
+};
+
+/* Beside each row. */
+struct kp_member {
+	size_t root;		  /* or KP_NOT_FOUND */
+	struct kp_tally *tallies; /* from its death */
+	uint64_t first_accounts[KP_ACCOUNT_WORDS], last_accounts[KP_ACCOUNT_WORDS];
+	bool is_root;
+};
+
+struct kp_family {
+	struct kp_scene scene;
+	struct kp_plan plans[KP_NR_PROBES];
+	struct kp_numbers cpus;
+	KP_LIST(struct kp_root) roots;
+	KP_LIST(struct kp_member) members;
+	uint32_t nr_parts[KP_MAX_EVENTS]; /* that a dead thread's tally has when it is whole */
+	struct kp_tally *previous;	  /* the sum of the roots, at the last measurement */
+	struct kp_count sampled;	  /* since then */
+	size_t sampled_event;
+	int64_t polled_ns;
+};
+
+/* probes.c */
+int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_error *err);
+void kp_family_switch_on(const struct kp_family *family);
+bool kp_tally_read(const struct kp_counters *counters, size_t event, struct kp_tally *tally);
+/* Updates root->family. An event that cannot be read has no parts. */
+void kp_root_read(const struct kp_family *family, struct kp_root *root);
+void kp_family_close(struct kp_family *family);
+/* The living threads of a process. */
+void kp_list_threads(struct kp_arena *arena, pid_t pid, struct kp_numbers *tids);
+
+/* members.c */
+void kp_tally_add_part(struct kp_tally *tally, const uint64_t words[3]);
+struct kp_count kp_tally_count(const struct kp_plan *plan, size_t event,
+			       const struct kp_tally *tally);
+/* Gives every row its member. */
+void kp_members_catch_up(struct kp_family *family);
+/* Reads the kernel's accounts of the threads that still live. */
+void kp_members_poll(struct kp_family *family, uint64_t wanted);
+/* Fills the rows' counts. Gives how many records of deaths are missing. */
+uint64_t kp_members_count(struct kp_watch *watch, struct kp_family *family);

@@ -1,0 +1,388 @@
+/* Plans, opens and reads a family's events. */
+#include "core/base/file.h"
+#include "core/base/sys.h"
+#include "core/events/pfm.h"
+#include "core/sample/unwind.h"
+#include "core/watch/family.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+
+#define ATTACH_TRIES 10
+#define COUNTS_RING_SIZE ((size_t)128 << 10)
+#define TASKS_RING_SIZE ((size_t)512 << 10)
+#define SAMPLES_RING_SIZE ((size_t)4 << 20)
+#define LEAST_SAMPLES_RING_SIZE ((size_t)128 << 10)
+
+static void ask_for_records(struct perf_event_attr *attr)
+{
+	attr->sample_type |= KP_RING_SAMPLE_TYPE;
+	attr->sample_id_all = attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+static void make_plan(struct kp_watch *watch, struct kp_plan *plan, const struct kp_events *events,
+		      enum kp_source source, pid_t tid, struct kp_strings *warnings)
+{
+	struct kp_plan_options options = { .target = { .pid = tid, .cpu = -1 },
+					   .source = source,
+					   .forbidden = watch->spec.forbidden,
+					   .keep_clock = true };
+	struct kp_counters trial;
+
+	kp_plan_make(plan, events, &options, &watch->report.arena, &trial, warnings);
+	kp_counters_close(&trial);
+}
+
+static struct kp_events parse(struct kp_watch *watch, const char *list)
+{
+	struct kp_events events;
+
+	kp_events_parse(list, &(struct kp_event_sources){ .ask_pfm = kp_pfm_ask_linked },
+			&watch->report.arena, &events, &watch->report.warnings);
+	return events;
+}
+
+static int plan_sampling(struct kp_watch *watch, struct kp_plan *plan, const char *name,
+			 struct kp_error *err)
+{
+	const struct kp_sampling *sampling = &watch->spec.sampling;
+	const struct kp_events events = parse(watch, name);
+	struct kp_strings unsaid = { 0 };
+	char text[32];
+	uint64_t most;
+
+	if (events.length != 1)
+		return kp_fail(err, -EINVAL, "--sample takes one event");
+	kp_read_text(text, sizeof(text), "/proc/sys/kernel/perf_event_max_sample_rate");
+	if (kp_parse_number(text, 10, &most) && !sampling->period && sampling->frequency > most)
+		return kp_fail(err, -EINVAL,
+			       "this kernel samples at most %lu times a second "
+			       "(kernel.perf_event_max_sample_rate)",
+			       most);
+
+	struct perf_event_attr *attr = &events.items->attr;
+
+	ask_for_records(attr);
+	attr->sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			     PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_user = 1;
+	attr->sample_regs_user = KP_UNWIND_REGISTERS;
+	attr->sample_stack_user = sampling->stack_size;
+	attr->freq = !sampling->period;
+	attr->sample_period = sampling->period ? sampling->period : sampling->frequency;
+	/* With both, the kernel samples every occurrence of a software event. */
+	if (sampling->period)
+		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	make_plan(watch, plan, &events, KP_SOURCE_PERF, 0, &unsaid);
+	return plan->nr_groups ? 0
+			       : kp_fail(err, -EINVAL, "cannot sample '%s': %s", name,
+					 events.items->problem);
+}
+
+static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t tid)
+{
+	const struct kp_plan *samples = &family->plans[KP_PROBE_SAMPLES];
+	struct kp_events events = { 0 };
+
+	kp_each(event, &watch->events) {
+		const bool takes_slot =
+			kp_is_hardware(&event->attr) || event->attr.type == PERF_TYPE_BREAKPOINT;
+
+		if (samples->nr_groups ? kp_same(event->name, samples->events.items->name)
+				       : watch->spec.subject == KP_WATCH_TOTALS &&
+						 (takes_slot || event->problem))
+			continue;
+
+		struct kp_event *copy = kp_push(&watch->report.arena, &events);
+
+		/* A group falls apart while its thread dies, so each event speaks for itself. */
+		*copy = *event;
+		copy->attr.read_format =
+			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		copy->attr.inherit_stat = watch->spec.subject != KP_WATCH_TOTALS;
+		ask_for_records(&copy->attr);
+	}
+	make_plan(watch, &family->plans[KP_PROBE_COUNTS], &events, watch->spec.source, tid,
+		  &watch->report.warnings);
+}
+
+static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t tid)
+{
+	const struct kp_events events = parse(watch, "dummy:u");
+	struct perf_event_attr *attr = &events.items->attr;
+	struct kp_strings unsaid = { 0 };
+
+	ask_for_records(attr);
+	attr->task = attr->comm = attr->comm_exec = 1;
+	attr->mmap = attr->mmap2 = watch->spec.sampling.wanted;
+	make_plan(watch, &family->plans[KP_PROBE_TASKS], &events,
+		  watch->spec.source == KP_SOURCE_ACCOUNTING ? KP_SOURCE_ACCOUNTING
+							     : KP_SOURCE_PERF,
+		  tid, &unsaid);
+	if (events.items->problem && watch->spec.subject == KP_WATCH_TREE)
+		kp_report_warn(
+			&watch->report,
+			"threads cannot be told apart from outside, so there are only totals: %s",
+			events.items->problem);
+}
+
+static struct kp_counters new_counters(struct kp_arena *arena, const struct kp_plan *plan)
+{
+	struct kp_counters counters = { plan, NULL,
+					kp_arena_alloc(arena, plan->nr_fds * sizeof(struct kp_fd)),
+					kp_arena_alloc(arena, plan->nr_groups) };
+
+	kp_counters_init(&counters, KP_FAULT_SHARED);
+	return counters;
+}
+
+static int open_probe(struct kp_counters *counters, pid_t tid, int32_t cpu)
+{
+	for (size_t group = 0; group < counters->plan->nr_groups; group++) {
+		const int ret = kp_group_open(
+			counters, group,
+			&(struct kp_target){ .pid = tid, .cpu = cpu, .inherit = true });
+
+		/* An event of one core type does not exist on the others. */
+		if (ret && ret != -ENOENT)
+			return ret;
+	}
+	return 0;
+}
+
+static void close_root(const struct kp_family *family, struct kp_root *root)
+{
+	for (size_t probe = 0; probe < KP_NR_PROBES; probe++)
+		kp_each_in(counters, root->counters[probe], family->cpus.length)
+			kp_counters_close(counters);
+	kp_counters_close(&root->own);
+	kp_close(root->guard);
+}
+
+static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid)
+{
+	struct kp_arena *arena = &watch->report.arena;
+	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS],
+			     *tasks = &family->plans[KP_PROBE_TASKS];
+	const struct kp_target alone = { .pid = tid, .cpu = -1 };
+	struct kp_root root = { .tid = tid,
+				.guard = -1,
+				.own = new_counters(arena, plan),
+				.family = kp_arena_alloc(arena, plan->events.length *
+									sizeof(struct kp_tally)) };
+	int ret = 0;
+
+	/* Without an event of its own, the kernel swaps its counts with a child's, in another
+	 * order. */
+	if (tasks->nr_groups)
+		root.guard = kp_event_open(
+			&(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+						   .size = sizeof(struct perf_event_attr),
+						   .config = PERF_COUNT_SW_DUMMY,
+						   .exclude_kernel = 1,
+						   .exclude_hv = 1 },
+			&alone, -1);
+	for (size_t probe = 0; probe < KP_NR_PROBES; probe++) {
+		root.counters[probe] =
+			kp_arena_alloc(arena, family->cpus.length * sizeof(struct kp_counters));
+		for (size_t i = 0; i < family->cpus.length; i++) {
+			root.counters[probe][i] = new_counters(arena, &family->plans[probe]);
+			ret = ret ? ret
+				  : open_probe(&root.counters[probe][i], tid,
+					       family->cpus.items[i]);
+		}
+	}
+	for (size_t group = 0; tid && group < plan->nr_groups && !ret; group++)
+		if (!plan->groups[group].takes_slots)
+			ret = kp_group_open(&root.own, group, &alone);
+	if (ret)
+		close_root(family, &root);
+	else
+		*kp_push(arena, &family->roots) = root;
+	return ret;
+}
+
+void kp_list_threads(struct kp_arena *arena, pid_t pid, struct kp_numbers *tids)
+{
+	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
+	char text[128];
+	uint64_t tid;
+
+	tids->length = 0;
+	kp_dir_open(&dir, "/proc/%d/task", pid);
+	for (const char *name; (name = kp_dir_next(&dir));)
+		if (kp_parse_number(name, 10, &tid) &&
+		    kp_read_text(text, sizeof(text), "/proc/%d/task/%s/stat", pid, name) > 0 &&
+		    strrchr(text, ')') && !kp_after(strrchr(text, ')'), ") Z"))
+			*kp_push(arena, tids) = (int32_t)tid;
+}
+
+static bool has_root(const struct kp_family *family, pid_t tid)
+{
+	kp_each(root, &family->roots)
+		if (root->tid == tid)
+			return true;
+	return false;
+}
+
+/* A thread born meanwhile may have inherited all, some or none of the events: then start over. */
+static int attach(struct kp_watch *watch, struct kp_family *family, struct kp_numbers *tids)
+{
+	for (int attempt = 1;; attempt++) {
+		bool is_whole = true;
+
+		kp_each(tid, tids) {
+			const int ret = open_root(watch, family, *tid);
+
+			if (ret && ret != -ESRCH)
+				return ret;
+		}
+		kp_list_threads(&watch->report.arena, watch->spec.pid, tids);
+		kp_each(tid, tids)
+			is_whole &= has_root(family, *tid);
+		if (!is_whole && attempt == ATTACH_TRIES)
+			kp_report_warn(&watch->report, "the process kept starting threads while it "
+						       "was attached to; those may be missed");
+		if (is_whole || attempt == ATTACH_TRIES)
+			return family->roots.length ? 0 : -ESRCH;
+		kp_family_close(family);
+	}
+}
+
+/* The first root's descriptor gets the ring, and the others write to it. */
+static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum kp_probe probe,
+			bool redirects)
+{
+	static const size_t sizes[] = { COUNTS_RING_SIZE, TASKS_RING_SIZE, SAMPLES_RING_SIZE };
+	const struct kp_plan *plan = &family->plans[probe];
+
+	for (size_t cpu = 0; cpu < family->cpus.length; cpu++) {
+		kp_each_in(group, plan->groups, plan->nr_groups) {
+			for (uint32_t i = 0; i < group->nr_members * group->nr_legs; i++) {
+				const int fd = family->roots.items->counters[probe][cpu]
+						       .fds[group->first_fd + i]
+						       .number;
+				const uint32_t event =
+					plan->members[group->first_member + i / group->nr_legs];
+
+				kp_each_in(root, family->roots.items + 1,
+					   redirects && fd >= 0 ? family->roots.length - 1 : 0)
+					ioctl(root->counters[probe][cpu]
+						      .fds[group->first_fd + i]
+						      .number,
+					      PERF_EVENT_IOC_SET_OUTPUT, fd);
+				if (redirects || fd < 0)
+					continue;
+				*kp_push(&watch->report.arena, &watch->rings.list) =
+					(struct kp_ring){
+						.fd = fd,
+						.tag = probe ? KP_TAG_TASKS + probe - KP_PROBE_TASKS
+							     : event,
+						.wanted_size = sizes[probe],
+						.least_size = probe == KP_PROBE_SAMPLES
+								      ? LEAST_SAMPLES_RING_SIZE
+								      : 0
+					};
+				family->nr_parts[event] += probe == KP_PROBE_COUNTS;
+			}
+		}
+	}
+}
+
+static int map_rings(struct kp_watch *watch, struct kp_family *family, struct kp_error *err)
+{
+	for (enum kp_probe probe = 0; probe < KP_NR_PROBES; probe++)
+		visit_rings(watch, family, probe, false);
+
+	const int ret = kp_rings_map(&watch->rings);
+
+	if (ret)
+		return kp_fail(err, ret,
+			       "cannot map the kernel's buffers (%s): raise 'ulimit -l' or "
+			       "kernel.perf_event_mlock_kb",
+			       kp_strerror(ret));
+	for (enum kp_probe probe = 0; probe < KP_NR_PROBES; probe++)
+		visit_rings(watch, family, probe, true);
+	return 0;
+}
+
+int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_error *err)
+{
+	const struct kp_watch_spec *spec = &watch->spec;
+	struct kp_plan *samples = &family->plans[KP_PROBE_SAMPLES];
+	struct kp_numbers tids = { 0 };
+	int ret = 0;
+
+	if (spec->subject == KP_WATCH_PROCESS)
+		kp_list_threads(&watch->report.arena, spec->pid, &tids);
+	if (spec->subject == KP_WATCH_PROCESS && !tids.length)
+		return kp_fail(err, -ESRCH, "there is no process %d", spec->pid);
+	if (spec->sampling.wanted &&
+	    (spec->sampling.event || plan_sampling(watch, samples, "cycles", err)))
+		ret = plan_sampling(watch, samples,
+				    spec->sampling.event ? spec->sampling.event : "cpu-clock", err);
+	if (spec->subject == KP_WATCH_TOTALS)
+		*kp_push(&watch->report.arena, &family->cpus) = -1;
+	else if (ret || (ret = kp_cpus_parse(&watch->report.arena, NULL, &family->cpus, err)))
+		return ret;
+	else
+		plan_tasks(watch, family, tids.length ? *tids.items : 0);
+	plan_counts(watch, family, tids.length ? *tids.items : 0);
+	ret = tids.length ? attach(watch, family, &tids) : open_root(watch, family, 0);
+	if (ret)
+		return kp_fail(err, ret, "cannot open the counters: %s%s", kp_strerror(ret),
+			       ret == -EMFILE
+				       ? "; each thread needs one for each event and CPU, so raise "
+					 "the hard limit (ulimit -Hn) or count fewer events"
+				       : "");
+	return spec->subject == KP_WATCH_TOTALS ? 0 : map_rings(watch, family, err);
+}
+
+void kp_family_switch_on(const struct kp_family *family)
+{
+	kp_each(root, &family->roots) {
+		for (size_t probe = KP_NR_PROBES; probe--;)
+			kp_each_in(counters, root->counters[probe], family->cpus.length)
+				kp_counters_switch(counters, true);
+		kp_counters_switch(&root->own, true);
+	}
+}
+
+bool kp_tally_read(const struct kp_counters *counters, size_t event, struct kp_tally *tally)
+{
+	const struct kp_placement *place = &counters->plan->placements[event];
+	const struct kp_group *group = &counters->plan->groups[place->group];
+	const uint32_t member = place->word - group->first_word - KP_WORD_VALUES;
+	uint64_t words[3] = { 0 };
+
+	kp_each_in(fd, &counters->fds[group->first_fd + member * group->nr_legs], group->nr_legs) {
+		if (fd->number < 0)
+			continue;
+		if (kp_sys(SYS_read, fd->number, words, sizeof(words)) != sizeof(words))
+			return false;
+		kp_tally_add_part(tally, words);
+	}
+	return true;
+}
+
+void kp_root_read(const struct kp_family *family, struct kp_root *root)
+{
+	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+
+	kp_each_in(event, plan->members, plan->nr_members) {
+		struct kp_tally tally = { 0 };
+		bool is_whole = true;
+
+		kp_each_in(counters, root->counters[KP_PROBE_COUNTS], family->cpus.length)
+			is_whole &= kp_tally_read(counters, *event, &tally);
+		root->family[*event] = is_whole ? tally : (struct kp_tally){ 0 };
+	}
+}
+
+void kp_family_close(struct kp_family *family)
+{
+	kp_each(root, &family->roots)
+		close_root(family, root);
+	family->roots.length = 0;
+}

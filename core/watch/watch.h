@@ -1,0 +1,88 @@
+/* Counting from outside: a command that we start, a running process, CPUs or a cgroup. */
+#pragma once
+
+#include "core/count/counters.h"
+#include "core/report/model.h"
+#include "core/sample/ring.h"
+
+#include <sys/resource.h>
+
+#define KP_MAX_INTERVALS 10000
+
+enum kp_subject {
+	KP_WATCH_TOTALS, /* the next child's tree, as one sum, with the events that take no slot */
+	KP_WATCH_TREE,	 /* the next child's tree, thread by thread */
+	KP_WATCH_PROCESS,
+	KP_WATCH_CPUS,
+};
+
+struct kp_sampling {
+	bool wanted;
+	const char *event;	    /* NULL: cycles, or cpu-clock without a PMU */
+	uint64_t frequency, period; /* one of them */
+	uint32_t stack_size;
+};
+
+struct kp_watch_spec {
+	enum kp_subject subject;
+	const char *events;
+	enum kp_source source;
+	const char *forbidden; /* see kp_plan_options */
+	pid_t pid;
+	const char *cpus; /* as in 0,2-3; NULL for all */
+	int cgroup;	  /* its directory, or -1 */
+	struct kp_sampling sampling;
+};
+
+struct kp_watch;
+
+/* What each kind of subject does. */
+struct kp_watcher {
+	void (*start)(struct kp_watch *watch);
+	void (*poll)(struct kp_watch *watch);
+	/* Fills `change` with what happened since the last call. */
+	void (*measure)(struct kp_watch *watch);
+	/* Brings the rows and totals up to date. */
+	void (*settle)(struct kp_watch *watch, bool is_final);
+	void (*close)(struct kp_watch *watch);
+};
+
+struct kp_watch {
+	struct kp_report report;
+	struct kp_watch_spec spec;
+	struct kp_events events;
+	struct kp_rings rings;	    /* poll them, and call kp_watch_poll() */
+	struct kp_row change;	    /* the latest interval */
+	struct kp_count *sums;	    /* of all intervals */
+	const struct rusage *usage; /* the child's, once it has been waited for */
+	size_t nr_kept;		    /* intervals, ever */
+	const struct kp_watcher *watcher;
+	void *state;
+};
+
+/* kp_watch_close() is due also after a failure. The watch must not move. */
+int kp_watch_open(struct kp_watch *watch, const struct kp_watch_spec *spec, struct kp_error *err);
+/* Time counts from here. A child's counters start at its exec. */
+void kp_watch_start(struct kp_watch *watch, uint64_t run_id);
+void kp_watch_poll(struct kp_watch *watch);
+/* Ends an interval, and leaves it in watch->change. */
+void kp_watch_measure(struct kp_watch *watch);
+/* Adds that interval to the report, which holds the latest KP_MAX_INTERVALS. */
+void kp_watch_keep_interval(struct kp_watch *watch);
+/* Makes the report's rows and totals those of the last measurement. */
+void kp_watch_settle(struct kp_watch *watch, bool is_final);
+void kp_watch_close(struct kp_watch *watch);
+
+/* For the kinds of subject. */
+struct kp_numbers {
+	int32_t *items;
+	size_t length, capacity;
+};
+
+/* `list` NULL means every CPU that is online. */
+int kp_cpus_parse(struct kp_arena *arena, const char *list, struct kp_numbers *cpus,
+		  struct kp_error *err);
+bool kp_cpu_list_has(const char *list, int32_t cpu);
+struct kp_events kp_events_copy(struct kp_arena *arena, const struct kp_events *events);
+int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err);
+int kp_watch_tasks(struct kp_watch *watch, struct kp_error *err);

@@ -1,0 +1,230 @@
+/* The table in which each row has its share and its counts. */
+#include "core/report/derived.h"
+#include "core/sample/demangle.h"
+#include "formats/summary/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define BAR_WIDTH 10
+#define ROOMY_WIDTH 120
+
+struct layout {
+	const struct kp_view *view;
+	enum kp_row_kind kind;
+	struct kp_table *table;
+	struct kp_ratio *ratios;
+	const struct kp_row *first; /* its metrics are the columns */
+	bool has_several_pids;
+};
+
+static int largest_first(const void *a, const void *b, void *event)
+{
+	const struct kp_row *left = *(const struct kp_row *const *)a,
+			    *right = *(const struct kp_row *const *)b;
+	const uint64_t x = left->counts[*(size_t *)event].value,
+		       y = right->counts[*(size_t *)event].value;
+
+	return x != y ? (x < y) - (x > y) : (left > right) - (left < right);
+}
+
+const struct kp_row **kp_rows_sorted(struct kp_arena *arena, const struct kp_rows *rows,
+				     size_t event)
+{
+	const struct kp_row **sorted = kp_arena_take(arena, rows->length * sizeof(struct kp_row *));
+
+	for (size_t i = 0; i < rows->length; i++)
+		sorted[i] = &rows->items[i];
+	if (event != KP_NOT_FOUND)
+		qsort_r(sorted, rows->length, sizeof(struct kp_row *), largest_first, &event);
+	return sorted;
+}
+
+static const char *number_text(struct kp_arena *arena, int64_t number)
+{
+	return number == KP_NONE ? NULL : kp_print(arena, "%ld", number);
+}
+
+const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enum kp_grouping by)
+{
+	const char *label = row->name;
+
+	if (by == KP_BY_ROUTINE && row->start_routine)
+		label = kp_demangle(arena, row->start_routine);
+	else if ((by == KP_BY_PROGRAM || by == KP_BY_PROCESS) && row->program)
+		label = row->program;
+	else if (by == KP_BY_RANK)
+		label = row->rank == KP_NONE ? "(no rank)" : number_text(arena, row->rank);
+	return label && *label ? label : by >= KP_BY_REGION ? "(all)" : "(unnamed)";
+}
+
+static const char *title_of(const struct kp_view *view, const char *event)
+{
+	static const char *const short_titles[][2] = { { "page-faults", "faults" },
+						       { "context-switches", "switches" },
+						       { "cpu-migrations", "migrations" } };
+
+	for (size_t i = 0; view->terminal->width < ROOMY_WIDTH && i < KP_LENGTH(short_titles); i++)
+		if (kp_equal(event, short_titles[i][0]))
+			return short_titles[i][1];
+	return event;
+}
+
+static void add_columns(struct layout *layout)
+{
+	static const char *const ids[] = { "tid", "", "cpu", "context", "" }, *const details[] = {
+		"threads", "calls", "", "lasted", "lasted"
+	};
+	const struct kp_view *view = layout->view;
+	struct kp_table *table = layout->table;
+	const bool by_process = layout->kind == KP_THREAD_ROWS && view->by == KP_BY_PROCESS;
+
+	kp_table_column(table, by_process ? "pid" : ids[layout->kind], KP_KEY | KP_RIGHT);
+	kp_table_column(table,
+			layout->kind == KP_THREAD_ROWS	 ? kp_grouping_names[view->by]
+			: layout->kind == KP_REGION_ROWS ? "region"
+							 : "from",
+			KP_KEY | KP_SHRINKS);
+	kp_table_column(table, "routine", KP_SHRINKS);
+	kp_table_column(table, "pid", KP_RIGHT | KP_SPARE);
+	kp_table_column(table, details[layout->kind], KP_RIGHT);
+	kp_table_column(table, "share", KP_RIGHT);
+	kp_table_column(table, "", KP_LEFT);
+	for (size_t i = 0; i < view->report->events.length; i++) {
+		layout->ratios[i] = kp_ratio_for(view->report, i);
+		kp_table_column(table, title_of(view, view->report->events.items[i].name),
+				KP_RIGHT);
+		kp_table_column(table, layout->ratios[i].label ? layout->ratios[i].label : "",
+				KP_RIGHT | KP_SPARE);
+	}
+	kp_each(metric, &layout->first->metrics)
+		kp_table_column(table, metric->name, KP_RIGHT);
+}
+
+static void add_names(const struct layout *layout, const struct kp_row *row)
+{
+	struct kp_table *table = layout->table;
+	struct kp_arena *arena = &table->arena;
+	const enum kp_grouping by = layout->view->by;
+	const char *id = NULL, *label = row->name, *routine = NULL, *pid = NULL,
+		   *detail = number_text(arena, row->calls);
+
+	if (layout->kind == KP_THREAD_ROWS) {
+		label = row->counts == layout->view->report->unattributed
+				? "(unattributed)"
+				: kp_group_label(arena, row, by);
+		id = number_text(arena, by == KP_BY_THREAD    ? row->tid
+					: by == KP_BY_PROCESS ? row->pid
+							      : KP_NONE);
+		routine = by == KP_BY_THREAD && row->start_routine
+				  ? kp_demangle(arena, row->start_routine)
+				  : NULL;
+		pid = by == KP_BY_THREAD && layout->has_several_pids ? number_text(arena, row->pid)
+								     : NULL;
+		detail = number_text(
+			arena,
+			by == KP_BY_THREAD || row->counts == layout->view->report->unattributed
+				? row->nr_threads
+				: KP_MAX(row->nr_threads, 1));
+	} else if (layout->kind == KP_CPU_ROWS) {
+		id = number_text(arena, row->cpu);
+	} else if (layout->kind != KP_REGION_ROWS) {
+		if (layout->kind == KP_CONTEXT_ROWS) {
+			id = row->id == KP_NONE ? "idle" : kp_print(arena, "0x%lx", row->id);
+			label = kp_show_amount(
+				arena,
+				(double)row->start_ns -
+					(double)layout->view->report->contexts.items->start_ns,
+				"ns");
+		}
+		detail = kp_show_amount(arena, (double)row->end_ns - (double)row->start_ns, "ns");
+	}
+	kp_table_cell(table, KP_DIM, id);
+	kp_table_cell(table, KP_NORMAL, label);
+	kp_table_cell(table, KP_DIM, routine);
+	kp_table_cell(table, KP_DIM, pid);
+	kp_table_cell(table, KP_NORMAL, detail);
+}
+
+static void add_row(const struct layout *layout, const struct kp_row *row)
+{
+	const struct kp_view *view = layout->view;
+	const struct kp_report *report = view->report;
+	struct kp_table *table = layout->table;
+	const bool has_share = view->lead != KP_NOT_FOUND && row->counts[view->lead].known &&
+			       report->totals[view->lead].value;
+	const double share = has_share ? (double)row->counts[view->lead].value /
+						 (double)report->totals[view->lead].value
+				       : 0;
+
+	add_names(layout, row);
+	kp_table_cell(table, KP_NORMAL,
+		      has_share ? kp_print(&table->arena, "%.1f%%", 100 * share) : NULL);
+	kp_table_cell(table, KP_ACCENT, kp_bar(view->terminal, &table->arena, share, BAR_WIDTH));
+	for (size_t i = 0; i < report->events.length; i++) {
+		const struct kp_count *count = &row->counts[i];
+		const double figure = kp_ratio_value(&layout->ratios[i], row->counts, 0);
+		const char *text =
+			report->totals[i].known
+				? kp_show_count(&table->arena, &report->events.items[i], count)
+				: NULL;
+
+		if (count->known && text && count->running_ns < count->enabled_ns)
+			text = kp_print(
+				&table->arena, "%s (%.0f%%)", text,
+				floor(100 * (double)count->running_ns / (double)count->enabled_ns));
+		kp_table_cell(table, count->value ? KP_NORMAL : KP_DIM, text);
+		kp_table_cell(table, KP_ACCENT,
+			      isnan(figure) ? NULL
+					    : kp_print(&table->arena, "%.2f%s", figure,
+						       layout->ratios[i].is_percent ? "%" : ""));
+	}
+	for (size_t i = 0; i < layout->first->metrics.length; i++) {
+		const struct kp_metric *metric =
+			i < row->metrics.length ? &row->metrics.items[i] : NULL;
+
+		if (!metric || !kp_equal(metric->name, layout->first->metrics.items[i].name))
+			kp_table_cell(table, KP_NORMAL, NULL);
+		else
+			kp_table_cell(table, KP_ACCENT,
+				      metric->is_integer
+					      ? kp_show_amount(&table->arena,
+							       (double)metric->integer, NULL)
+					      : kp_print(&table->arena, "%.2f", metric->real));
+	}
+}
+
+void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum kp_row_kind kind)
+{
+	KP_AUTO_TABLE table = { 0 };
+	struct layout layout = { view, kind, &table, NULL, rows->items, false };
+	struct kp_row rest = KP_BLANK_ROW;
+
+	if (!rows->length)
+		return;
+	layout.ratios =
+		kp_arena_take(&table.arena, view->report->events.length * sizeof(*layout.ratios));
+	kp_each(row, rows) {
+		layout.has_several_pids |= row->pid != rows->items->pid;
+		if (row->metrics.length > layout.first->metrics.length)
+			layout.first = row;
+	}
+	add_columns(&layout);
+
+	/* Rows that follow each other in time keep that order. */
+	const struct kp_row **sorted = kp_rows_sorted(
+		&table.arena, rows, kind >= KP_CONTEXT_ROWS ? KP_NOT_FOUND : view->lead);
+
+	for (size_t i = 0; i < KP_MIN(rows->length, view->top); i++)
+		add_row(&layout, sorted[i]);
+	rest.counts = kind == KP_THREAD_ROWS ? view->report->unattributed : NULL;
+	for (size_t i = 0; rest.counts && i < view->report->events.length; i++) {
+		if (rest.counts[i].value) {
+			add_row(&layout, &rest);
+			break;
+		}
+	}
+	kp_table_print(&table, view->terminal);
+	if (rows->length > view->top)
+		kp_put_line(view->terminal, KP_DIM, "(%zu more rows)", rows->length - view->top);
+}

@@ -1,0 +1,36 @@
+/* A report as tables for people. */
+#pragma once
+
+#include "core/report/merge.h"
+#include "formats/table.h"
+#include "formats/units.h"
+
+struct kp_view {
+	const struct kp_terminal *terminal;
+	const struct kp_report *report; /* its threads already grouped */
+	enum kp_grouping by;
+	size_t lead; /* the event that sorts rows and draws bars, or KP_NOT_FOUND */
+	size_t top;  /* rows of a table, at most */
+};
+
+void kp_show_summary(const struct kp_view *view);
+
+/* rows.c: one table of threads, regions, CPUs or GPU contexts. */
+enum kp_row_kind {
+	KP_THREAD_ROWS,
+	KP_REGION_ROWS,
+	KP_CPU_ROWS,
+	KP_CONTEXT_ROWS,
+	KP_STEP_ROWS
+};
+
+void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum kp_row_kind kind);
+/* The rows, largest `event` first. */
+const struct kp_row **kp_rows_sorted(struct kp_arena *arena, const struct kp_rows *rows,
+				     size_t event);
+/* What a group of threads goes by. */
+const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enum kp_grouping by);
+
+/* stacks.c */
+void kp_show_hottest(const struct kp_view *view);
+void kp_show_creators(const struct kp_view *view);

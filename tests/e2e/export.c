@@ -1,0 +1,156 @@
+/* kpshim export, read back by each format's own reader where one is at hand. */
+#include "tests/support/support.h"
+
+E2E_SUITE(export);
+
+#define ODD_NAMES                                                                                \
+	"KPSHIM_TAGS='a b=1,A-B=2' KPSHIM_EVENTS=task-clock,page-faults,nosuch shim work names " \
+	"'=1+1' $'a\",\\n\\\\b' twin twin $'\\xff' 2>/dev/null; "
+
+Test(export, csv)
+{
+	must(ODD_NAMES
+	     "kpshim export --to CSV -o new/out.csv out.json; python3 -c 'import csv, json; "
+	     "print(json.dumps(list(csv.DictReader(open(\"new/out.csv\", newline=\"\")))))' >rows");
+	expect_all("rows out.json", "(.[0] | map(.name)[1:] == [\"'=1+1\", \"a\\\",\\n\\\\b\", "
+				    "\"twin\", \"twin\", \"\\ufffd\"] and all(.nosuch == \"\")), "
+				    "(.[0] | map(.[\"task-clock\"] | tonumber)) == [.[1].threads[] "
+				    "| count(\"task-clock\")]");
+	must_fail(2, "also an input", "kpshim export --to csv -o out.json out.json");
+	must_fail(2, "No space", "kpshim export --to csv -o /dev/full out.json");
+}
+
+Test(export, perf_stat)
+{
+	must(ODD_NAMES "kpshim export --to perf-stat out.json >ours");
+	expect_all("ours out.json",
+		   "(.[0][\"counter-value\"] | tonumber * 1e6 | round) == (.[3] | "
+		   "count(\"task-clock\")), .[2][\"counter-value\"] == \"<not supported>\"");
+	need("perf stat -j -o theirs -e task-clock true && grep '^{.*msec' theirs | jq .",
+	     "this perf has no usable -j");
+	must("shape() { grep -m1 '^{' $1 | jq -c 'map_values(type) + {unit, \"metric-unit\"}'; }; "
+	     "cmp <(shape ours) <(shape theirs)");
+}
+
+Test(export, benchmarks)
+{
+	must("fake_runs . d 30 10 20; kpshim export --to bencher --name build d >bencher; kpshim "
+	     "export --to github d >github");
+	expect("bencher",
+	       "keys == [\"build\"], (.build | keys == [\"page-faults\", \"task-clock\"] and "
+	       ".[\"task-clock\"] == {value: 2e7, lower_value: 1e7, upper_value: 3e7})");
+	expect("github", "length == 2, .[0] == {name: \"regions nested: task-clock\", unit: "
+			 "\"ns\", value: 2e7, range: \"± 10000000\", extra: \"3 runs\"}");
+}
+
+Test(export, prometheus)
+{
+	must(ODD_NAMES "kpshim export --to prometheus out.json >a.prom; kpshim export --to "
+		       "prometheus $ROOT/tests/samples/version-1 >b.prom");
+	cr_expect_str_eq(must("awk '/^kpshim_events_total/ { print $NF }' a.prom"),
+			 must("jq '.totals[\"page-faults\"].value' out.json"));
+	cr_expect_str_empty(must("sed 's/ [^ ]*$//' a.prom | grep -v '^#' | sort | uniq -d"));
+	need("which promtool", "needs promtool");
+	must("promtool check metrics <a.prom; promtool check metrics <b.prom");
+}
+
+Test(export, perfetto)
+{
+	must("KPSHIM_OUTPUT=d/ shim work snapshots; kpshim export --to perfetto d >trace; kpshim "
+	     "export --to perfetto $ROOT/tests/samples/version-1/watch.jsonl >cpus");
+	expect_all("trace d/*[0-9].json",
+		   ".[1] as $report | $report.threads[1] as $thread | .[0] | .otherData.clock == "
+		   "\"monotonic\", (.traceEvents | "
+		   "any(.name == \"process_name\" and .args.name == \"work\" and .pid == "
+		   "$thread.pid), any(.name == \"thread_name\" and .args.name == \"touch-700\" and "
+		   ".tid == $thread.tid), "
+		   "(one(.[] | select(.ph == \"X\" and .tid == $thread.tid)).ts * 1000 | "
+		   "near($report.process.started_monotonic_ns + $thread.start_ns; 2)), "
+		   "(map(select(.name == \"page-faults (thread \\($thread.tid))\").args.value) | "
+		   "add == ($thread | faults)), "
+		   "(map(select(.name == \"page-faults\").args.value) | length == 4 and add == "
+		   "($report | faults)))");
+	expect("cpus",
+	       ".traceEvents | map(select(.ph == \"C\").name) | unique == [\"cs\", \"cs (cpu 0)\", "
+	       "\"cs (cpu 1)\", \"task-clock\", \"task-clock (cpu 0)\", \"task-clock (cpu 1)\"]");
+}
+
+static void browse(const char *page, const char *const *steps)
+{
+	char command[4096] = "";
+
+	need("which chromium node", "needs chromium and node");
+	for (; *steps; steps++)
+		snprintf(command + strlen(command), sizeof(command) - strlen(command), " '%s'",
+			 *steps);
+	must("node $ROOT/tests/support/browser.js %s %s", page, command);
+}
+
+Test(export, the_page_keeps_text_as_text)
+{
+	must("jq '\"</script><script>alert(1)</script><!--\" as $evil | .threads[1].name = "
+	     "\"<script>\" | (.process.command[1], .warnings[0], .tags.a, .stacks[][0], "
+	     ".threads[0].start_routine) = $evil' "
+	     "$ROOT/tests/samples/version-1/sampled.json >a.json; kpshim export --to html a.json "
+	     ">page.html; ! grep -E '(src|href)=\"[^d]' page.html");
+	browse("page.html",
+	       (const char *[]){
+		       "text(\"tbody td\") === \"<script>\"", "all(\"script\").length === 2",
+		       "text(\"h1\").includes(\"alert(1)\")",
+		       "all(\"h2\").map((h) => h.textContent).join() === \"Threads,Flame "
+		       "graph,Thread lifetimes,Counters over time,Notes\"",
+		       "scheme:light", "getComputedStyle(document.body).colorScheme === \"light\"",
+		       "scheme:dark", "getComputedStyle(document.body).colorScheme === \"dark\"",
+		       NULL });
+}
+
+Test(export, the_page_works_by_keyboard)
+{
+	must("kpshim export --to html $ROOT/tests/samples/version-1/sampled.json >page.html");
+	browse("page.html",
+	       (const char *[]){ "text(\"tbody td\") === \"uneven-100\"", "key:Tab", "key:Tab",
+				 "key:Enter", "key:Enter", "text(\"tbody td\") === \"work\"",
+				 "(all(\"input\")[0].focus(), true)", "type:HEAVY",
+				 "/^7\\d.\\d% matched/.test(text(\"[role=status]\")) && "
+				 "text(\".match\") === \"heavy_caller\"",
+				 "(all(\".match\")[0].focus(), true)", "key:ArrowRight",
+				 "key:Enter",
+				 "document.activeElement.textContent === \"light_caller\" && "
+				 "document.activeElement.style.width === \"100%\"",
+				 "!all(\".match\").length", "key:Escape",
+				 "all(\".match\").length === 1", NULL });
+}
+
+Test(export, the_page_with_ten_thousand_threads)
+{
+	must("shim stress threads 10000; kpshim export --to html out.json >page.html");
+	browse("page.html", (const char *[]){ "all(\"*\").length < 3000",
+					      "text(\".more\").includes(\"of 10,00\")",
+					      "(all(\"input\")[0].focus(), true)", "type:main",
+					      "all(\"tbody tr\").length === 1", NULL });
+}
+
+Test(export, two_runs_side_by_side)
+{
+	must_fail(1, "",
+		  "fake_runs . base 100 101; fake_runs . new 200 201; kpshim compare base new "
+		  "--limit task-clock=5%% --html >page.html");
+	browse("page.html", (const char *[]){ "text(\".bad\") === \"exceeded\"",
+					      "all(\".sides h1\").length === 2",
+					      "all(\"[aria-label=Regions]\").length === 2", NULL });
+}
+
+Test(export, a_gpu_beside_a_cpu)
+{
+	must("support make_recording i915 | kpshim import - -o gpu.json; jq "
+	     "'.process.started_monotonic_ns = 1000002000000' "
+	     "$ROOT/tests/samples/version-1/shim.json >cpu.json; "
+	     "kpshim export --to html gpu.json cpu.json >page.html; kpshim export --to perfetto "
+	     "gpu.json cpu.json >trace; kpshim report gpu.json cpu.json | grep 0x3");
+	expect("trace", ".traceEvents | map(select(.ph == \"X\") | {(.name): .ts}) | add | "
+			".[\"context 0x1\"] == 1000001000 and .main == 1000002000");
+	browse("page.html",
+	       (const char *[]){
+		       "all(\".lanes\").length === 1 && all(\".lanes .lane\").length === 5",
+		       "text(\".lane span\") === \"GPU context 0x1\"", NULL });
+}

@@ -1,0 +1,59 @@
+/* The intervals of `compare`, against published tables and by simulation. */
+#include "core/report/statistics.h"
+#include "tests/support/support.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static struct kp_arena arena;
+
+/* Mann and Whitney's critical U, two-sided at 1%. */
+Test(statistics, critical_ranks)
+{
+	static const int table[][3] = { { 5, 5, 0 },	{ 7, 7, 4 },	 { 6, 10, 6 },
+					{ 10, 10, 16 }, { 20, 20, 105 }, { 30, 30, 276 } };
+	double base[30], changed[30];
+
+	for (size_t row = 0; row < LENGTH(table); row++) {
+		const int n = table[row][0], m = table[row][1];
+
+		/* The differences are then 0, 1, 2 and so on. */
+		for (int i = 0; i < 30; i++) {
+			base[i] = -i * m;
+			changed[i] = i;
+		}
+
+		const struct kp_shift shift = kp_shift_between(&arena, base, n, changed, m);
+
+		cr_expect(shift.low == table[row][2] && shift.high == n * m - 1 - table[row][2],
+			  "%d and %d: %f", n, m, shift.low);
+	}
+}
+
+static double normal(void)
+{
+	return sqrt(-2 * log(1 - drand48())) * cos(2 * M_PI * drand48());
+}
+
+Test(statistics, intervals_hold_the_truth_99_times_in_100)
+{
+	static const size_t sizes[] = { 2, 3, 4, 5, 7, 12, 31 };
+	double base[31], changed[31];
+
+	srand48(3);
+	kp_each_in(size, sizes, LENGTH(sizes)) {
+		int nr_misses = 0;
+
+		for (int round = 0; round < 2000; round++) {
+			for (size_t i = 0; i < *size; i++) {
+				base[i] = 100 + 10 * normal();
+				changed[i] = 105 + 10 * normal();
+			}
+			kp_arena_reset(&arena);
+			nr_misses += kp_shift_judge((struct kp_shift[]){ kp_shift_between(
+							    &arena, base, *size, changed, *size) },
+						    5) != KP_INCONCLUSIVE;
+		}
+		cr_expect_leq(nr_misses, 32, "%zu runs: %d", *size, nr_misses);
+	}
+}
