@@ -26,3 +26,21 @@ $(BUILD)/tests/hosts/work: HOST_FLAGS = -fno-pie -no-pie
 $(BUILD)/tests/hosts/json_user: HOST_FLAGS = -ljansson
 $(BUILD)/tests/hosts/early: HOST_FLAGS = $(BUILD)/tests/hosts/library.so '-Wl,-rpath,$$ORIGIN'
 $(BUILD)/tests/hosts/early: $(BUILD)/tests/hosts/library.so
+
+.PHONY: bench-programs fuzzers
+bench-programs: hosts $(addprefix $(BUILD)/tests/bench/,floor.so load once)
+
+$(BUILD)/tests/bench/floor.so: tests/bench/floor.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -shared -fPIC -Wl,-z,now -o $@ $<
+
+$(BUILD)/tests/bench/%: tests/bench/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -o $@ $<
+
+# scripts/fuzz gives these clang, and the sanitizers' flags.
+fuzzers: $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+
+$(BUILD)/tests/fuzz/%: tests/fuzz/%.c $(BUILD)/obj/libcore.a
+	@mkdir -p $(@D)
+	$(COMPILE) $(WARNINGS) -fsanitize=fuzzer -o $@ $< $(BUILD)/obj/libcore.a $(COMMAND_LIBRARIES)

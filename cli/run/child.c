@@ -27,14 +27,19 @@ void kp_child_prepare(void)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-void kp_child_start(struct kp_child *child, char **command, const char *const *variables)
+void kp_child_start(struct kp_child *child, struct kp_watch *watch, char **command,
+		    const char *const *variables)
 {
-	int failure[2] = { -1, -1 }, cause = 0;
+	int failure[2] = { -1, -1 }, gate[2] = { -1, -1 }, cause = 0;
 
-	*child = (struct kp_child){ .pid = pipe2(failure, O_CLOEXEC) ? -1 : fork() };
+	*child = (struct kp_child){ .pid = pipe2(failure, O_CLOEXEC) || pipe2(gate, O_CLOEXEC)
+						   ? -1
+						   : fork() };
 	if (!child->pid) {
 		for (; *variables; variables++)
 			putenv((char *)*variables);
+		kp_close(gate[1]);
+		kp_sys_long(SYS_read, gate[0], &cause, 1);
 		kp_session_undo();
 		execvp(command[0], command);
 		cause = errno;
@@ -42,6 +47,10 @@ void kp_child_start(struct kp_child *child, char **command, const char *const *v
 		_exit(KP_EXIT_CANNOT_START);
 	}
 	cause = child->pid < 0 ? errno : 0;
+	if (!cause)
+		kp_watch_expect(watch, child->pid);
+	kp_close(gate[0]);
+	kp_close(gate[1]);
 	kp_close(failure[1]);
 	kp_sys_long(SYS_read, failure[0], &cause, sizeof(cause));
 	kp_close(failure[0]);

@@ -16,7 +16,8 @@ struct kp_child {
 
 void kp_child_prepare(void);
 /* `variables` are NAME=value, and end with NULL. Ends us with status 127 if it cannot start. */
-void kp_child_start(struct kp_child *child, char **command, const char *const *variables);
+void kp_child_start(struct kp_child *child, struct kp_watch *watch, char **command,
+		    const char *const *variables);
 /* A session's on_signal, with the child as its context. */
 bool kp_child_on_signal(struct kp_session *session, const struct signalfd_siginfo *info);
 /* Why the shim cannot count this program, such as "static"; or NULL. */

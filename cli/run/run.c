@@ -162,8 +162,8 @@ static const char *as_pattern(const char *path)
 	return pattern;
 }
 
-static void start_command(const struct job *job, struct kp_child *child, uint64_t run_id,
-			  bool is_warmup)
+static void start_command(const struct job *job, struct kp_child *child, struct kp_watch *watch,
+			  uint64_t run_id, bool is_warmup)
 {
 	const char *output = is_warmup ? "/dev/null" : as_pattern(job->directory.path);
 	const struct kp_run run = { .id = run_id,
@@ -177,7 +177,7 @@ static void start_command(const struct job *job, struct kp_child *child, uint64_
 		NULL
 	};
 
-	kp_child_start(child, job->command, variables);
+	kp_child_start(child, watch, job->command, variables);
 }
 
 static void describe_process(const struct job *job, const struct kp_child *child,
@@ -241,7 +241,7 @@ static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
 			   : 0)
 		kp_tell("%s", *warning);
 	kp_watch_start(&watch, run_id);
-	start_command(job, child, run_id, is_warmup);
+	start_command(job, child, &watch, run_id, is_warmup);
 	kp_session_run(&session);
 	watch.usage = &child->usage;
 	kp_watch_measure(&watch);

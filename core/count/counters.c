@@ -20,6 +20,7 @@ void kp_event_prepare(const struct kp_event *event, const struct kp_target *targ
 	attr->inherit = target->inherit;
 	attr->inherit_thread = target->inherit && target->threads_only;
 	attr->disabled = leads;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->pinned = leads && attr->pinned;
 	/* Also makes Arm's driver count a disabled leader when it checks that a group fits. */
 	attr->enable_on_exec = leads && !target->cgroup && target->pid >= 0;

@@ -10,6 +10,16 @@ bool kp_under_seccomp(void)
 	return kp_sys(SYS_prctl, PR_GET_SECCOMP) > 0;
 }
 
+static bool is_countable(const struct kp_target *target)
+{
+	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					      .size = sizeof(attr),
+					      .config = PERF_COUNT_SW_DUMMY };
+	KP_AUTO_CLOSE const int fd = kp_event_open(&attr, target, -1);
+
+	return fd >= 0;
+}
+
 static void explain_permission(const struct kp_event *event, const struct kp_target *target,
 			       int code, struct kp_error *err)
 {
@@ -55,6 +65,9 @@ void kp_explain_refusal(const struct kp_event *event, const struct kp_target *ta
 		explain_permission(event, target, code, err);
 	else if (code == -EMFILE || code == -ENFILE)
 		kp_describe(err, "no descriptor is left for it: raise the hard limit (ulimit -Hn)");
+	else if (target->cgroup && code == -ENOENT && !is_countable(target))
+		kp_describe(err, "this cgroup lacks the perf_event controller: use the hierarchy "
+				 "that has it (see /proc/cgroups)");
 	else if (code == -ESRCH)
 		kp_describe(err, "process %d is gone", target->pid);
 	else if (breakpoint && code == -ENOSPC)

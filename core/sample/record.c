@@ -74,7 +74,6 @@ static void take_stack(struct kp_bytes *bytes, struct kp_sample *sample)
 
 	const uint64_t used = take_if(room, bytes, 0);
 
-	sample->stack_is_full = used >= room;
 	sample->stack.left = KP_MIN(sample->stack.left, used);
 }
 

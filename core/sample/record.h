@@ -25,7 +25,6 @@ struct kp_sample {
 	uint64_t registers_abi, registers_mask;
 	struct kp_bytes registers;
 	struct kp_bytes stack;
-	bool stack_is_full; /* so the real one may go on */
 };
 
 /* False if the record is too short for its layout. */

@@ -1,6 +1,5 @@
 #include "core/sample/unwind.h"
 
-#include <dwarf.h>
 #include <libunwind.h>
 
 /* Exported for remote unwinders, but in no header. */
@@ -8,12 +7,8 @@
 int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
 			unw_proc_info_t *info, int needs_info, void *context);
 
-/* .eh_frame_hdr as every linker writes it, up to its table of 4-byte pairs. */
-struct frame_index {
-	uint8_t version, pointer_encoding, count_encoding, table_encoding;
-	int32_t frames;
-	uint32_t count;
-};
+/* libunwind reads a module's table of frames from the target, so it gets an unused address. */
+#define TABLE_ADDRESS (UINT64_C(1) << 62)
 
 struct walk {
 	struct kp_spaces *spaces;
@@ -70,6 +65,10 @@ static int read_memory(KP_UNUSED unw_addr_space_t space, unw_word_t address, unw
 
 	if (depth < stack->left && stack->left - depth >= sizeof(*value))
 		bytes = stack->at + depth;
+	else if (walk->mapping && address - TABLE_ADDRESS < walk->mapping->module->frames.length *
+								    sizeof(struct kp_frame))
+		bytes = (const uint8_t *)walk->mapping->module->frames.items +
+			(address - TABLE_ADDRESS);
 	else if (walk->mapping)
 		bytes = kp_module_bytes(walk->mapping->module, address - walk->bias,
 					sizeof(*value));
@@ -99,35 +98,22 @@ static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 			  int needs_info, void *context)
 {
 	const struct walk *walk = context;
-	struct frame_index index;
+	const struct kp_mapping *mapping = walk->mapping;
 
-	if (!walk->mapping)
+	if (!mapping || ip - mapping->start >= mapping->size)
 		return -UNW_ENOINFO;
-	kp_each(segment, &walk->mapping->module->segments) {
-		const uint8_t *bytes = segment->p_type == PT_GNU_EH_FRAME
-					       ? kp_module_bytes(walk->mapping->module,
-								 segment->p_vaddr, sizeof(index))
-					       : NULL;
+	kp_module_index_frames(mapping->module, walk->spaces->arena);
 
-		if (!bytes)
-			continue;
-		memcpy(&index, bytes, sizeof(index));
-		if (index.count_encoding != DW_EH_PE_udata4 ||
-		    index.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-			break;
+	unw_dyn_info_t table = { .start_ip = mapping->start,
+				 .end_ip = mapping->start + mapping->size,
+				 .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+				 .u.rti = { .segbase = walk->bias + mapping->module->frames_address,
+					    .table_len = mapping->module->frames.length,
+					    .table_data = TABLE_ADDRESS } };
 
-		unw_dyn_info_t table = { .start_ip = walk->mapping->start,
-					 .end_ip = walk->mapping->start + walk->mapping->size,
-					 .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-					 .u.rti = { .segbase = walk->bias + segment->p_vaddr,
-						    .table_len = index.count,
-						    .table_data = walk->bias + segment->p_vaddr +
-								  sizeof(index) } };
-
-		if (ip >= table.start_ip && ip < table.end_ip)
-			return search_unwind_table(space, ip, &table, info, needs_info, context);
-	}
-	return -UNW_ENOINFO;
+	return table.u.rti.table_len
+		       ? search_unwind_table(space, ip, &table, info, needs_info, context)
+		       : -UNW_ENOINFO;
 }
 
 static void release_procedure(KP_UNUSED unw_addr_space_t space, KP_UNUSED unw_proc_info_t *info,
@@ -193,7 +179,7 @@ size_t kp_unwind(struct kp_spaces *spaces, const struct kp_sample *sample, uint6
 		walk.ran_off_stack = false;
 		length++;
 	}
-	if (length == capacity - 1 || (walk.ran_off_stack && sample->stack_is_full))
+	if (length == capacity - 1 || walk.ran_off_stack)
 		frames[length++] = KP_FRAME_CUT;
 	return length;
 }

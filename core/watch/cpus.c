@@ -159,7 +159,7 @@ static void close_all(struct kp_watch *watch)
 
 int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err)
 {
-	static const struct kp_watcher watcher = { start, NULL, measure, settle, close_all };
+	static const struct kp_watcher watcher = { start, NULL, NULL, measure, settle, close_all };
 	struct kp_numbers numbers = { 0 };
 	const int ret = kp_cpus_parse(&watch->report.arena, watch->spec.cpus, &numbers, err);
 

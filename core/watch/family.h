@@ -39,6 +39,8 @@ struct kp_member {
 	struct kp_tally *tallies; /* from its death */
 	uint64_t first_accounts[KP_ACCOUNT_WORDS], last_accounts[KP_ACCOUNT_WORDS];
 	bool is_root;
+	struct kp_counters own; /* where threads are attached to late */
+	uint64_t missed_ns;	/* before that, at most */
 };
 
 struct kp_family {
@@ -52,9 +54,17 @@ struct kp_family {
 	struct kp_count sampled;	  /* since then */
 	size_t sampled_event;
 	int64_t polled_ns;
+	/* Without records of deaths, events that take slots are not inherited. See late.c. */
+	bool attaches_late;
+	KP_LIST(size_t) followed; /* rows with counters open */
+	size_t nr_followed;
 };
 
 /* probes.c */
+struct kp_counters kp_counters_new(struct kp_arena *arena, const struct kp_plan *plan);
+int kp_open_guard(pid_t tid);
+/* Whether the roots' inherited events count this one. */
+bool kp_family_inherits(const struct kp_family *family, size_t event);
 int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_error *err);
 void kp_family_switch_on(const struct kp_family *family);
 bool kp_tally_read(const struct kp_counters *counters, size_t event, struct kp_tally *tally);
@@ -63,6 +73,18 @@ void kp_root_read(const struct kp_family *family, struct kp_root *root);
 void kp_family_close(struct kp_family *family);
 /* The living threads of a process. */
 void kp_list_threads(struct kp_arena *arena, pid_t pid, struct kp_numbers *tids);
+
+/* late.c */
+bool kp_kernel_reports_deaths(int32_t cpu);
+/* Unless it `is_running`, the counters start at the thread's exec. */
+void kp_member_attach(struct kp_family *family, size_t row, bool is_running);
+/* Attaches to new threads, and lets go of those that have ended. */
+void kp_members_follow(struct kp_family *family);
+void kp_member_read(const struct kp_family *family, struct kp_member *member);
+struct kp_count kp_member_late_count(const struct kp_family *family, const struct kp_member *member,
+				     size_t event);
+bool kp_members_missed_much(const struct kp_family *family, size_t event,
+			    const struct kp_count *sum);
 
 /* members.c */
 void kp_tally_add_part(struct kp_tally *tally, const uint64_t words[3]);

@@ -123,10 +123,12 @@ static struct kp_count count_of(const struct kp_family *family, const struct kp_
 
 	if (place->source == KP_SOURCE_NONE)
 		return (struct kp_count){ 0 };
+	if (place->source == KP_SOURCE_PERF && family->attaches_late && !member->is_root)
+		return kp_member_late_count(family, member, event);
 	if (place->source == KP_SOURCE_ACCOUNTING ||
 	    (!member->is_root && lives(row) && !member->tallies[event].nr_parts))
 		return from_accounts(place, row, member);
-	if (member->is_root && plan->groups[place->group].takes_slots)
+	if (member->is_root && plan->groups[place->group].takes_slots && !family->attaches_late)
 		return from_family(family, member->root, event);
 	if (member->is_root)
 		kp_tally_read(&family->roots.items[member->root].own, event, &own);
@@ -144,10 +146,12 @@ uint64_t kp_members_count(struct kp_watch *watch, struct kp_family *family)
 
 	for (size_t i = 0; i < family->members.length; i++) {
 		struct kp_row *row = &watch->report.threads.items[i];
-		const struct kp_member *member = &family->members.items[i];
+		struct kp_member *member = &family->members.items[i];
 
-		if (lives(row))
+		if (lives(row)) {
 			row->end_ns = KP_MAX(watch->report.process.elapsed_ns, row->start_ns);
+			kp_member_read(family, member);
+		}
 		for (size_t event = 0; event < plan->events.length; event++) {
 			row->counts[event] = count_of(family, row, member, event);
 			if (!member->is_root && !lives(row))

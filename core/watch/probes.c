@@ -100,7 +100,8 @@ static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t 
 		*copy = *event;
 		copy->attr.read_format =
 			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-		copy->attr.inherit_stat = watch->spec.subject != KP_WATCH_TOTALS;
+		copy->attr.inherit_stat =
+			watch->spec.subject != KP_WATCH_TOTALS && !family->attaches_late;
 		ask_for_records(&copy->attr);
 	}
 	make_plan(watch, &family->plans[KP_PROBE_COUNTS], &events, watch->spec.source, tid,
@@ -120,6 +121,11 @@ static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t t
 		  watch->spec.source == KP_SOURCE_ACCOUNTING ? KP_SOURCE_ACCOUNTING
 							     : KP_SOURCE_PERF,
 		  tid, &unsaid);
+	family->attaches_late =
+		!events.items->problem && !kp_kernel_reports_deaths(*family->cpus.items);
+	/* Then every record is urgent. */
+	attr->watermark = family->attaches_late;
+	attr->wakeup_watermark = family->attaches_late;
 	if (events.items->problem && watch->spec.subject == KP_WATCH_TREE)
 		kp_report_warn(
 			&watch->report,
@@ -127,7 +133,29 @@ static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t t
 			events.items->problem);
 }
 
-static struct kp_counters new_counters(struct kp_arena *arena, const struct kp_plan *plan)
+/* Without an event of its own, the kernel swaps a root's counts with a child's, in another order.
+ */
+int kp_open_guard(pid_t tid)
+{
+	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					      .size = sizeof(attr),
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .exclude_kernel = 1,
+					      .exclude_hv = 1 };
+
+	return kp_event_open(&attr, &(struct kp_target){ .pid = tid, .cpu = -1 }, -1);
+}
+
+bool kp_family_inherits(const struct kp_family *family, size_t event)
+{
+	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_placement *place = &plan->placements[event];
+
+	return place->source == KP_SOURCE_PERF &&
+	       !(family->attaches_late && plan->groups[place->group].takes_slots);
+}
+
+struct kp_counters kp_counters_new(struct kp_arena *arena, const struct kp_plan *plan)
 {
 	struct kp_counters counters = { plan, NULL,
 					kp_arena_alloc(arena, plan->nr_fds * sizeof(struct kp_fd)),
@@ -137,9 +165,11 @@ static struct kp_counters new_counters(struct kp_arena *arena, const struct kp_p
 	return counters;
 }
 
-static int open_probe(struct kp_counters *counters, pid_t tid, int32_t cpu)
+static int open_probe(struct kp_counters *counters, pid_t tid, int32_t cpu, bool with_slots)
 {
 	for (size_t group = 0; group < counters->plan->nr_groups; group++) {
+		if (counters->plan->groups[group].takes_slots && !with_slots)
+			continue;
 		const int ret = kp_group_open(
 			counters, group,
 			&(struct kp_target){ .pid = tid, .cpu = cpu, .inherit = true });
@@ -168,33 +198,25 @@ static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid
 	const struct kp_target alone = { .pid = tid, .cpu = -1 };
 	struct kp_root root = { .tid = tid,
 				.guard = -1,
-				.own = new_counters(arena, plan),
+				.own = kp_counters_new(arena, plan),
 				.family = kp_arena_alloc(arena, plan->events.length *
 									sizeof(struct kp_tally)) };
 	int ret = 0;
 
-	/* Without an event of its own, the kernel swaps its counts with a child's, in another
-	 * order. */
 	if (tasks->nr_groups)
-		root.guard = kp_event_open(
-			&(struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-						   .size = sizeof(struct perf_event_attr),
-						   .config = PERF_COUNT_SW_DUMMY,
-						   .exclude_kernel = 1,
-						   .exclude_hv = 1 },
-			&alone, -1);
+		root.guard = kp_open_guard(tid);
 	for (size_t probe = 0; probe < KP_NR_PROBES; probe++) {
 		root.counters[probe] =
 			kp_arena_alloc(arena, family->cpus.length * sizeof(struct kp_counters));
 		for (size_t i = 0; i < family->cpus.length; i++) {
-			root.counters[probe][i] = new_counters(arena, &family->plans[probe]);
+			root.counters[probe][i] = kp_counters_new(arena, &family->plans[probe]);
 			ret = ret ? ret
-				  : open_probe(&root.counters[probe][i], tid,
-					       family->cpus.items[i]);
+				  : open_probe(&root.counters[probe][i], tid, family->cpus.items[i],
+					       probe != KP_PROBE_COUNTS || !family->attaches_late);
 		}
 	}
 	for (size_t group = 0; tid && group < plan->nr_groups && !ret; group++)
-		if (!plan->groups[group].takes_slots)
+		if (!plan->groups[group].takes_slots || family->attaches_late)
 			ret = kp_group_open(&root.own, group, &alone);
 	if (ret)
 		close_root(family, &root);
@@ -292,7 +314,9 @@ static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum k
 
 static int map_rings(struct kp_watch *watch, struct kp_family *family, struct kp_error *err)
 {
-	for (enum kp_probe probe = 0; probe < KP_NR_PROBES; probe++)
+	const enum kp_probe first = family->attaches_late ? KP_PROBE_TASKS : KP_PROBE_COUNTS;
+
+	for (enum kp_probe probe = first; probe < KP_NR_PROBES; probe++)
 		visit_rings(watch, family, probe, false);
 
 	const int ret = kp_rings_map(&watch->rings);
@@ -302,7 +326,7 @@ static int map_rings(struct kp_watch *watch, struct kp_family *family, struct kp
 			       "cannot map the kernel's buffers (%s): raise 'ulimit -l' or "
 			       "kernel.perf_event_mlock_kb",
 			       kp_strerror(ret));
-	for (enum kp_probe probe = 0; probe < KP_NR_PROBES; probe++)
+	for (enum kp_probe probe = first; probe < KP_NR_PROBES; probe++)
 		visit_rings(watch, family, probe, true);
 	return 0;
 }
@@ -385,4 +409,7 @@ void kp_family_close(struct kp_family *family)
 	kp_each(root, &family->roots)
 		close_root(family, root);
 	family->roots.length = 0;
+	kp_each(member, &family->members)
+		if (member->own.plan)
+			kp_counters_close(&member->own);
 }

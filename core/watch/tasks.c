@@ -70,6 +70,19 @@ static void drain(struct kp_watch *watch, struct kp_family *family)
 {
 	kp_rings_drain(&watch->rings, (uint64_t)kp_clock_ns(CLOCK_MONOTONIC), take_record, family);
 	kp_members_catch_up(family);
+	if (family->attaches_late)
+		kp_members_follow(family);
+}
+
+static void expect(struct kp_watch *watch, pid_t pid)
+{
+	struct kp_family *family = watch->state;
+
+	if (!family->attaches_late)
+		return;
+	kp_tasks_row(&family->scene.tasks, (uint32_t)pid, (uint32_t)pid, 0);
+	kp_members_catch_up(family);
+	kp_member_attach(family, 0, false);
 }
 
 static void poll_accounts(struct kp_watch *watch, struct kp_family *family, uint64_t wanted)
@@ -148,13 +161,28 @@ static struct kp_count change_of(struct kp_family *family, size_t event)
 	return kp_tally_count(&family->plans[KP_PROBE_COUNTS], event, &change);
 }
 
-/* Without perf, a process's count is the sum of what its threads were last seen with. */
+/* Whether a row is unknown although its counters were there. */
+static bool has_gap(const struct kp_watch *watch, size_t event)
+{
+	const struct kp_family *family = watch->state;
+
+	for (size_t i = 0; i < family->members.length; i++)
+		if (!watch->report.threads.items[i].counts[event].known &&
+		    (family->members.items[i].own.plan || family->members.items[i].is_root))
+			return true;
+	return false;
+}
+
+/* Where nothing counts the whole, it is the sum of what the threads were last seen with. */
 static struct kp_count change_of_rows(const struct kp_watch *watch, size_t event)
 {
 	struct kp_count sum = KP_EMPTY_SUM;
 
 	kp_each(row, &watch->report.threads)
 		kp_count_add(&sum, &row->counts[event]);
+	if (sum.known && sum.has_times && sum.running_ns)
+		sum.partial = kp_members_missed_much(watch->state, event, &sum) ||
+			      (sum.partial && has_gap(watch, event));
 	if (watch->sums[event].known)
 		kp_count_subtract(&sum, &watch->sums[event]);
 	return sum;
@@ -169,15 +197,16 @@ static void measure(struct kp_watch *watch)
 	drain(watch, family);
 	kp_each(root, &family->roots)
 		kp_root_read(family, root);
-	if (sums_rows) {
+	if (sums_rows)
 		poll_accounts(watch, family, plan->source_accounts);
+	if (sums_rows || family->attaches_late)
 		kp_members_count(watch, family);
-	}
 	for (size_t i = 0; i < plan->events.length; i++) {
 		struct kp_count *count = &watch->change.counts[i];
 
 		if (plan->placements[i].source == KP_SOURCE_PERF)
-			*count = change_of(family, i);
+			*count = kp_family_inherits(family, i) ? change_of(family, i)
+							       : change_of_rows(watch, i);
 		else if (plan->placements[i].source == KP_SOURCE_NONE)
 			*count = (struct kp_count){ 0 };
 		else
@@ -205,6 +234,9 @@ static void note_losses(struct kp_watch *watch, const struct kp_family *family, 
 			       "the kernel dropped at least %lu records, so rows or samples are "
 			       "missing; counted totals are whole",
 			       nr_lost);
+	if (family->attaches_late && family->members.length > family->roots.length)
+		kp_report_warn(report, "this kernel does not report a thread's counts at its end, "
+				       "so new threads were counted from just after their start");
 	if (family->scene.was_throttled)
 		kp_report_warn(report, "the kernel throttled sampling: use a lower rate");
 	if (family->sampled_event != KP_NOT_FOUND)
@@ -247,7 +279,9 @@ static void close_all(struct kp_watch *watch)
 
 int kp_watch_tasks(struct kp_watch *watch, struct kp_error *err)
 {
-	static const struct kp_watcher watcher = { start, poll, measure, settle, close_all };
+	static const struct kp_watcher watcher = {
+		start, expect, poll, measure, settle, close_all
+	};
 	struct kp_report *report = &watch->report;
 	struct kp_family *family = kp_arena_alloc(&report->arena, sizeof(*family));
 	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS],

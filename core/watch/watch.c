@@ -43,6 +43,11 @@ void kp_watch_start(struct kp_watch *watch, uint64_t run_id)
 	watch->watcher->start(watch);
 }
 
+void kp_watch_expect(struct kp_watch *watch, pid_t pid)
+{
+	watch->watcher->expect(watch, pid);
+}
+
 void kp_watch_poll(struct kp_watch *watch)
 {
 	if (watch->watcher->poll)

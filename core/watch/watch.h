@@ -39,6 +39,7 @@ struct kp_watch;
 /* What each kind of subject does. */
 struct kp_watcher {
 	void (*start)(struct kp_watch *watch);
+	void (*expect)(struct kp_watch *watch, pid_t pid);
 	void (*poll)(struct kp_watch *watch);
 	/* Fills `change` with what happened since the last call. */
 	void (*measure)(struct kp_watch *watch);
@@ -64,6 +65,8 @@ struct kp_watch {
 int kp_watch_open(struct kp_watch *watch, const struct kp_watch_spec *spec, struct kp_error *err);
 /* Time counts from here. A child's counters start at its exec. */
 void kp_watch_start(struct kp_watch *watch, uint64_t run_id);
+/* Names that child, which must wait for this before its exec. */
+void kp_watch_expect(struct kp_watch *watch, pid_t pid);
 void kp_watch_poll(struct kp_watch *watch);
 /* Ends an interval, and leaves it in watch->change. */
 void kp_watch_measure(struct kp_watch *watch);

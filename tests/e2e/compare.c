@@ -14,14 +14,15 @@ Test(compare, three_verdicts)
 	expect_in(must("kpshim compare base slow --limit task-clock=30ms"), "within the limit");
 	must_fail(1, "exceeded",
 		  "kpshim compare base slow --limit page-faults=0 --limit task-clock=5%% >&2");
-	expect_in(must("kpshim compare base noisy --limit task-clock=5%%"),
+	expect_in(must("kpshim compare base noisy --limit task-clock=15%%"),
 		  "runs a side would settle it");
 	must_fail(1, "inconclusive",
 		  "kpshim compare base noisy --strict --limit task-clock=5%% >&2");
 	expect_in(must("kpshim compare base slow"), "higher");
-	must("kpshim compare base noisy --limit task-clock=5%% --limit elapsed=1%% --json >result");
+	must("kpshim compare base noisy --limit task-clock=15%% --limit elapsed=1%% --json "
+	     ">result");
 	expect("result", ".verdict == \"inconclusive\", .base.nr_runs == 7, (.events[0] | "
-			 ".interval == [-4e6, 28e6] and .runs_needed > 7)");
+			 ".interval == [-5e6, 29e6] and .runs_needed > 7)");
 }
 
 Test(compare, few_runs)

@@ -11,7 +11,7 @@ Test(import, public_perf_files)
 	need("ls " DATA "/perf-data/expected.json",
 	     "the public recordings are not beside the project");
 	must("cd " DATA "/perf-data; for file in $(jq -r 'keys[]' expected.json); do kpshim import "
-			"$file -o $OLDPWD/$file.json; "
+	     "$file -o $OLDPWD/$file.json; "
 	     "diff <(jq -S --arg file $file '.[$file]' expected.json) <(jq -S '.totals | "
 	     "map_values(select(.samples > 0) | {samples, period_sum: .value})' "
 	     "$OLDPWD/$file.json); done");
@@ -165,7 +165,7 @@ Test(import, gpu_files_agree_with_their_truth_and_with_igt)
 {
 	need("ls " DATA "/i915-perf", "the GPU recordings are not beside the project");
 	must("D=" DATA "/i915-perf; for name in bdw dg2 dg2-counterwrap hsw icl mtl skl "
-		       "skl-{counterwrap,lastswitch,lost,tswrap} tgl; do "
+	     "skl-{counterwrap,lastswitch,lost,tswrap} tgl; do "
 	     "kpshim import $D/$name.record -o $name.json; support check_gpu $name.json "
 	     "$D/$name.truth.json; done; "
 	     "for pair in hsw:hsw tgl:tglgt2 skl{,-counterwrap,-lastswitch,-lost}:sklgt2; do "

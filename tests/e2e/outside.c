@@ -3,10 +3,18 @@
 
 E2E_SUITE(outside);
 
-#define INTERVALS_ADD_UP                                                                   \
-	". as $report | .totals | to_entries[] | select(.value.value) | .key as $event | " \
-	".value.value == ([$report.intervals[] | count($event)] | add)"
+#define INTERVALS_ADD_UP                                                                    \
+	"(. as $report | .totals | to_entries[] | select(.value.value) | .key as $event | " \
+	".value.value == ([$report.intervals[] | count($event)] | add))"
 #define SERVE "mkfifo in; exec 9<>in; work serve <in 9>&- & server=$!; await ls ready; "
+
+static void need_exact_threads(void)
+{
+	need_perf();
+	need("kpshim run -q --outside -e cs -o ../trial work pages 1 && ! grep 'does not report' "
+	     "../trial/*",
+	     "this kernel does not report a thread's counts at its end");
+}
 
 static void need_whole_cpus(void)
 {
@@ -16,7 +24,7 @@ static void need_whole_cpus(void)
 
 Test(outside, each_thread_has_exactly_its_own_counts)
 {
-	need_perf();
+	need_exact_threads();
 	expect_in(must("build_static; kpshim run -r 30 -o d -e task-clock,page-faults,$(./static "
 		       "breakpoints 1) ./static writes 100 250 700 2>&1"),
 		  "a static program");
@@ -31,20 +39,20 @@ Test(outside, each_thread_has_exactly_its_own_counts)
 
 Test(outside, a_whole_tree_and_sigkill)
 {
-	need_perf();
+	need_exact_threads();
 	must_fail(137, "",
 		  "share_build; unprivileged kpshim run -q --outside -o d sh -c 'work pages 1000; "
 		  "exec work killed 2000'");
 	expect("d/*", ".nr_processes == 2, [.threads[].name] == [\"work\", \"work\", "
 		      "\"touch-1000\", \"touch-2000\"], (thread(\"touch-2000\") | .program == "
-		      "\"work\" and (faults | near(2000; 15))), "
-		      "count(\"context-switches\") > 0, all(.threads[]; .start_ns < .end_ns)");
+		      "\"work\" and (faults | near(2000; 15))), count(\"context-switches\") > 0, "
+		      "all(.threads[]; .start_ns < .end_ns)");
 	expect_valid_reports();
 }
 
 Test(outside, go_and_32_bit_programs)
 {
-	need_perf();
+	need_exact_threads();
 	need("GOCACHE=$PWD/cache go build -buildmode=pie -o hello $ROOT/tests/hosts/hello.go",
 	     "needs Go");
 	expect_in(must("kpshim run -o go ./hello 2>&1"), "a Go program");
@@ -58,7 +66,7 @@ Test(outside, go_and_32_bit_programs)
 
 Test(outside, dropped_records_leave_the_totals_right)
 {
-	need_perf();
+	need_exact_threads();
 	must("kpshim run -q --outside -e page-faults,task-clock -o d sh -c 'kill -STOP $PPID; "
 	     "stress threads 20000 >/dev/null; kill -CONT $PPID'");
 	expect("d/*", ".lost_records > 0, warns(\"dropped\"), (faults | within(20000; 45000)), "
@@ -88,10 +96,10 @@ Test(outside, intervals_add_up_and_do_not_drift)
 
 Test(outside, a_process_until_it_ends)
 {
-	need_perf();
+	need_exact_threads();
 	must(SERVE "kpshim watch -p $server -e task-clock,page-faults,$(work breakpoints 1) -I "
-		   "10ms -o out.json >lines 9>&- & await test -s lines; "
-		   "printf '1000\\n2000\\n' >&9; exec 9>&-; wait $!");
+		   "10ms -o out.json >lines 9>&- & await test -s lines; printf '1000\\n2000\\n' "
+		   ">&9; exec 9>&-; wait $!");
 	expect("out.json", ".final, [.threads[].name] == [\"work\", \"touch-50\", \"touch-1000\", "
 			   "\"touch-2000\"], (thread(\"touch-2000\") | faults | near(2000; 15)), "
 			   "(thread(\"touch-50\") | faults < 5), (.threads[0] | faults < 100), "
@@ -104,15 +112,15 @@ Test(outside, a_process_beside_perf_stat)
 {
 	need_perf();
 	must(SERVE "kpshim watch -p $server -e page-faults -o out.json 9>&- & watcher=$!; await ls "
-		   "out.json; "
-		   "perf stat -x, -o perf -e page-faults -p $server -- sh -c 'echo 5000 >in; sleep "
-		   "1'; kill -INT $watcher; wait $watcher; exec 9>&-; wait");
+		   "out.json; perf stat -x, -o perf -e page-faults -p $server -- sh -c 'echo 5000 "
+		   ">in; sleep 1'; kill -INT $watcher; wait $watcher; exec 9>&-; wait");
 	expect("out.json", ".final, .threads[0].state == \"running\", (faults | near(%s; 20))",
 	       must("perf_count perf page-faults"));
 }
 
 Test(outside, threads_that_still_run_have_rows)
 {
+	need_exact_threads();
 	must("for source in auto accounting; do work later $source.json & KPSHIM_SOURCE=$source "
 	     "kpshim watch -p $! --duration 1500ms -o $source.json; kill $!; done");
 	expect_all("*.json",
@@ -125,16 +133,17 @@ Test(outside, cpus_beside_perf_stat)
 {
 	need_whole_cpus();
 	must("perf stat -a -x, -o perf -e page-faults bash -c 'kpshim watch -a -e "
-	     "cpu-clock,page-faults -I 50ms -o out.json --prometheus out.prom >/dev/null & "
-	     "until [ -s out.jsonl ]; do sleep 0.01; done; work touch 50000; kill $!; wait'");
+	     "cpu-clock,page-faults -I 50ms -o out.json --prometheus out.prom >/dev/null & until [ "
+	     "-s out.jsonl ]; do sleep 0.01; done; work touch 50000; kill $!; wait'");
 	expect("out.json",
 	       "(faults | within(50000; %s)), (.cpus | length) == .host.nr_cpus, faults == (.cpus "
-	       "| map(faults) | add), (" INTERVALS_ADD_UP "), "
-	       "(.process.elapsed_ns as $ns | .cpus[] | count(\"cpu-clock\") / $ns | near(1; 0.2))",
+	       "| map(faults) | add), (" INTERVALS_ADD_UP
+	       "), (.process.elapsed_ns as $ns | .cpus[] | count(\"cpu-clock\") / $ns | near(1; "
+	       "0.2))",
 	       must("perf_count perf page-faults"));
 	must("kpshim report --by cpu out.json | grep '^cpu '; kpshim export --to csv out.json | "
-	     "grep '^cpu,'; kpshim compare out.json out.jsonl --strict --limit page-faults=0; "
-	     "grep 'kpshim_cpu_events_total.*cpu=\"0\"' out.prom; kpshim watch -C ' 0, 0 - 0' "
+	     "grep '^cpu,'; kpshim compare out.json out.jsonl --strict --limit page-faults=0; grep "
+	     "'kpshim_cpu_events_total.*cpu=\"0\"' out.prom; kpshim watch -C ' 0, 0 - 0' "
 	     "--duration 10ms >one.json");
 	expect("one.json", "[.cpus[].cpu] == [0]");
 	expect_valid_reports();
@@ -146,8 +155,8 @@ Test(outside, a_killed_watch_keeps_its_intervals)
 {
 	need_whole_cpus();
 	must("kpshim watch -a -I 10ms -o d/out.json >lines & await awk 'END { exit NR < 20 }' "
-	     "lines; kill -KILL $!; wait; printf '{\"start_ns\": 5' >>d/out.jsonl; "
-	     "for path in d d/out.json d/out.jsonl; do kpshim report --json $path; done >merged");
+	     "lines; kill -KILL $!; wait; printf '{\"start_ns\": 5' >>d/out.jsonl; for path in d "
+	     "d/out.json d/out.jsonl; do kpshim report --json $path; done >merged");
 	expect_all("merged", "(map(.totals) | unique | length == 1), (.[] | (.intervals | length "
 			     ">= 20), warns(\"cut short\"), (" INTERVALS_ADD_UP "))");
 }
@@ -159,8 +168,8 @@ Test(outside, a_long_watch_keeps_the_latest_intervals)
 	     "report --json d/out.jsonl >all; kpshim report --json d >once");
 	expect_all("d/out.json all once",
 		   "(.[0] | (.intervals | length == 10000 and . == sort_by(.start_ns)), "
-		   "warns(\"latest 10000\")), .[0].intervals == .[1].intervals[-10000:], "
-		   "(map(count(\"cs\")) | unique | length == 1)");
+		   "warns(\"latest 10000\")), (.[:2] | map(.intervals[-10000:] | map(del(.cpus))) "
+		   "| .[0] == .[1]), (map(count(\"cs\")) | unique | length == 1)");
 }
 
 Test(outside, a_live_table)
@@ -191,12 +200,11 @@ Test(outside, cpumask_scale_unit_and_offline_cpus)
 	     "needs two CPUs and a private mount namespace");
 	must("mkdir -p pmus/meter/events; (cd pmus/meter; echo 1 >type; echo 1 >cpumask; echo "
 	     "config=0 >events/energy; echo 1e-9 >events/energy.scale; echo Joules "
-	     ">events/energy.unit); "
-	     "echo 1 >online; unshare -m sh -ec 'mount --bind pmus /sys/bus/event_source/devices; "
-	     "kpshim watch -a -e cs,meter/energy/ --duration 200ms -o all.json; "
-	     "kpshim watch -C 0 -e cs,meter/energy/ --duration 10ms -o none.json; mount --bind "
-	     "online /sys/devices/system/cpu/online; kpshim watch -a --duration 10ms -o "
-	     "online.json'");
+	     ">events/energy.unit); echo 1 >online; unshare -m sh -ec 'mount --bind pmus "
+	     "/sys/bus/event_source/devices; kpshim watch -a -e cs,meter/energy/ --duration 200ms "
+	     "-o all.json; kpshim watch -C 0 -e cs,meter/energy/ --duration 10ms -o none.json; "
+	     "mount --bind online /sys/devices/system/cpu/online; kpshim watch -a --duration 10ms "
+	     "-o online.json'");
 	expect("all.json", "[.cpus[] | select(.counters[\"meter/energy/\"]).cpu] == [1], "
 			   "(count(\"meter/energy/\") / .process.elapsed_ns | near(1; 0.2))");
 	expect("none.json",

@@ -22,10 +22,11 @@ Test(report, stored_reports_open_whole)
 
 Test(report, any_saved_form_reads_the_same)
 {
-	must("cp " SAMPLES "/shim.json a; kpshim report a >clean; jq -cS '.future = {x: [1]} | "
-			   ".threads[0].new = 1.5' a >b; sed 's/$/\\r/' a >c; "
-	     "{ printf '\\xef\\xbb\\xbf\\n '; cat a a; } >d; for file in b c d; do kpshim report "
-	     "$file | cmp clean; done; kpshim REPORT --by=' Thread' - <a | cmp clean");
+	must("cp " SAMPLES
+	     "/shim.json a; kpshim report a >clean; jq -cS '.future = {x: [1]} | .threads[0].new = "
+	     "1.5' a >b; sed 's/$/\\r/' a >c; { printf '\\xef\\xbb\\xbf\\n '; cat a a; } >d; for "
+	     "file in b c d; do kpshim report $file | cmp clean; done; kpshim REPORT --by=' "
+	     "Thread' - <a | cmp clean");
 }
 
 Test(report, bad_files_name_their_cause)
@@ -58,9 +59,9 @@ Test(report, bad_files_name_their_cause)
 Test(report, every_grouping)
 {
 	must("for rank in 0 1; do PMI_RANK=$rank KPSHIM_OUTPUT=d/ shim sh -c 'work pages 1000 "
-	     "3000; regions nested; true'; done; "
-	     "for by in thread name routine process program rank region; do kpshim report --by $by "
-	     "--json d >$by.json; kpshim report --by $by d >$by.txt; done");
+	     "3000; regions nested; true'; done; for by in thread name routine process program "
+	     "rank region; do kpshim report --by $by --json d >$by.json; kpshim report --by $by d "
+	     ">$by.txt; done");
 	expect_all("thread.json name.json routine.json process.json program.json rank.json",
 		   "map(.threads | length) == [12, 5, 3, 6, 3, 2], (map(faults) | unique | length "
 		   "== 1), all(.nr_runs == 2 and .nr_processes == 6)");
@@ -102,15 +103,13 @@ Test(report, snapshots_show_the_change)
 
 Test(report, derived_figures_and_running_shares)
 {
-	const char *text =
-		must("fake_runs '.process.elapsed_ns = 5e8 | .events += ([\"instructions\", "
-		     "\"branches\", \"branch-misses\"] | map({name: .})) "
-		     "| .events[] |= {name, status: \"counted\", source: \"perf\", scope: "
-		     "\"user+kernel\", unit: (.unit // \"count\")} "
-		     "| (.totals, .threads[0].counters) += {cycles: {value: 3e9, raw: 15e8, "
-		     "enabled_ns: 100, running_ns: 50}, instructions: {value: 45e8}, "
-		     "branches: {value: 1000}, \"branch-misses\": {value: 25}}' d 1000; kpshim "
-		     "report d");
+	const char *text = must(
+		"fake_runs '.process.elapsed_ns = 5e8 | .events += ([\"instructions\", "
+		"\"branches\", \"branch-misses\"] | map({name: .})) | .events[] |= {name, status: "
+		"\"counted\", source: \"perf\", scope: \"user+kernel\", unit: (.unit // "
+		"\"count\")} | (.totals, .threads[0].counters) += {cycles: {value: 3e9, raw: 15e8, "
+		"enabled_ns: 100, running_ns: 50}, instructions: {value: 45e8}, branches: {value: "
+		"1000}, \"branch-misses\": {value: 25}}' d 1000; kpshim report d");
 	static const char *const words[] = { "2.00 CPUs used", "3.00 GHz",  "1.50 IPC",
 					     "2.50% missed",   "ran 50.0%", "3.00 G (50%)",
 					     "3,000,000,000",  "██████████" };
@@ -142,10 +141,10 @@ Test(report, fits_the_terminal_and_cannot_steer_it)
 Test(report, ten_thousand_ranks_in_little_memory)
 {
 	must("mkdir d; jq -c 'range(10000) as $i | .run_id = \"r\\($i)\" | .process.rank = $i | "
-	     ".host.name = \"n\\($i %% 64)\" | .threads = [.threads[0, 1, 1, 1]]' " SAMPLES
-	     "/shim.json "
-	     "| split -a4 -l1 --additional-suffix=.json - d/; kpshim run -q -o cost kpshim report "
-	     "--by name --json d >merged.json");
+	     ".host.name = \"n\\($i %% 64)\" | .threads += [range(6) as $n | .threads[1] | "
+	     ".counters[].value = 0]' " SAMPLES
+	     "/shim.json | split -a4 -l1 --additional-suffix=.json - d/; kpshim run -q -o cost "
+	     "kpshim report --by name --json d >merged.json");
 	expect_all("merged.json " SAMPLES "/shim.json",
 		   ".[0].nr_runs == 10000 and (map(faults) | .[0] == .[1] * 10000)");
 	expect("cost/*.run.json", ".process.max_rss_bytes < 25e6");
@@ -154,17 +153,16 @@ Test(report, ten_thousand_ranks_in_little_memory)
 Test(report, help_lists_and_advice)
 {
 	must("for name in run watch snap report compare export import list doctor; do kpshim $name "
-	     "--help | grep \"^usage: kpshim $name\"; kpshim --help | grep \"  $name \"; "
-	     "for option in $(kpshim help $name | grep -oE -- '--[a-z-]+'); do sed 's/\\\\-/-/g' "
+	     "--help | grep \"^usage: kpshim $name\"; kpshim --help | grep \"  $name \"; for "
+	     "option in $(kpshim help $name | grep -oE -- '--[a-z-]+'); do sed 's/\\\\-/-/g' "
 	     "$ROOT/docs/man/kpshim.1 | grep -qe $option; done; done");
 	must_fail(2, "did you mean 'report'", "kpshim reprot");
 	must_fail(2, "unknown option --colour", "kpshim report --colour x");
 	must("kpshim list ' Page-F' | grep -E '^page-faults +yes.*software'; sandbox refusing "
 	     "kpshim list | grep -E '^cycles +no'");
 	expect_in(must("sandbox killing kpshim doctor"), "SystemCallFilter=perf_event_open");
-	cr_expect_str_eq(
-		must(". $ROOT/cli/completion.bash; offer() { COMP_WORDS=(kpshim \"$@\"); "
-		     "COMP_CWORD=$#; _kpshim; echo ${COMPREPLY[*]}; }; "
-		     "offer com; offer export --to pe; offer run --wa; offer run -e cs,minor"),
-		"compare\nperf-stat perfetto\n--warmup\ncs,minor-faults\n");
+	cr_expect_str_eq(must(". $ROOT/cli/completion.bash; offer() { COMP_WORDS=(kpshim \"$@\"); "
+			      "COMP_CWORD=$#; _kpshim; echo ${COMPREPLY[*]}; }; offer com; offer "
+			      "export --to pe; offer run --wa; offer run -e cs,minor"),
+			 "compare\nperf-stat perfetto\n--warmup\ncs,minor-faults\n");
 }

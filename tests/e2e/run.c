@@ -24,7 +24,7 @@ Test(run, the_command_starts_as_it_would_have)
 {
 	must("look() { trap '' CHLD HUP; ulimit -Sn 500; \"$@\" grep -hE 'Sig(Blk|Ign)|open files' "
 	     "/proc/self/status /proc/self/limits; \"$@\" ls /proc/self/fd; }; "
-	     "cmp <(look env) <(look kpshim run -q --outside)");
+	     "(look env) >bare; (look kpshim run -q --outside) | cmp bare");
 	expect_in(must("LD_PRELOAD=libm.so.6 kpshim run -q printenv LD_PRELOAD"), "libm.so.6:/");
 }
 

@@ -46,6 +46,13 @@ SCENARIO(touch)
 	touch_pages(number(args[0]));
 }
 
+/* Any number of faults in little memory. */
+SCENARIO(repeat)
+{
+	for (long left = number(args[0]); left > 0; left -= 1000)
+		touch_pages(1000);
+}
+
 SCENARIO(burn)
 {
 	burn_ms(number(args[0]));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <criterion/criterion.h>
+#include <stdio.h>
+#include <string.h>
 
 #define PRINTF(string) __attribute__((format(printf, string, string + 1)))
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
