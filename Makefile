@@ -38,7 +38,7 @@ $(BUILD)/libkpshim.so: $(call objects,shim,$(SHIM_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ -l:libjansson.a \
 		-Wl,-soname,libkpshim.so,--exclude-libs,ALL,--gc-sections,--no-undefined \
 		-Wl,-Bsymbolic-functions,--version-script=preload/exports.map \
-		-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noseparate-code \
+		-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noseparate-code,--sort-section=alignment \
 		-Wl,--wrap=snprintf,--wrap=__snprintf_chk
 
 $(BUILD)/obj/shim/%.o: %.c | $(BUILD)/obj/shim.checked

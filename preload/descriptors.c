@@ -24,7 +24,7 @@ static struct {
 	int base, end, budget;
 	struct kp_fd spare;
 } fds;
-static struct kp_fd *owners[MAX_NUMBER];
+static struct kp_fd *owners[MAX_NUMBER] KP_LARGE;
 
 static int set_soft_limit(rlim_t soft, rlim_t hard)
 {
@@ -135,7 +135,7 @@ static int place(struct kp_fd *fd, int number)
 		return -EMFILE;
 	}
 	/* The number was free, so whoever had it lost it to a raw close. */
-	if (owners[copy])
+	if (copy <= fds.highest && owners[copy])
 		forget(owners[copy]);
 	fds.lowest = KP_MIN(fds.lowest, copy);
 	fds.highest = KP_MAX(fds.highest, copy);

@@ -16,7 +16,7 @@ enum {
 };
 
 static atomic_uint lock;
-static char stack[STACK_SIZE] __attribute__((aligned(4096)));
+static char stack[STACK_SIZE] KP_LARGE;
 
 /* glibc gives each of its threads such a list. A vfork child has none, whatever its pid. */
 static bool has_robust_list(void)
@@ -106,6 +106,11 @@ static bool run(kp_work *work, void *context, const struct timespec *patience, b
 bool kp_exclusively(kp_work *work, void *context)
 {
 	return kp_is_owner() && run(work, context, NULL, false);
+}
+
+bool kp_exclusively_in_new_thread(kp_work *work, void *context)
+{
+	return kp.active && run(work, context, NULL, false);
 }
 
 bool kp_exclusively_or_never(kp_work *work, void *context)

@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 
 #define KP_EXPORT __attribute__((visibility("default")))
+/* The linker puts these together, so that the small variables share pages and page faults. */
+#define KP_LARGE __attribute__((aligned(4096)))
 /* Other models may call malloc on first use. */
 #define KP_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
@@ -51,6 +53,8 @@ void kp_become_owner(void);
  * not wait for anything that the host may hold. False if it did not run.
  */
 bool kp_exclusively(kp_work *work, void *context);
+/* The same in a thread that the owner has just created. */
+bool kp_exclusively_in_new_thread(kp_work *work, void *context);
 /* The same for a process that is on its way out, and must not wait for ever. */
 bool kp_exclusively_or_never(kp_work *work, void *context);
 /* The same where no other thread exists, whoever held the lock. */

@@ -231,7 +231,7 @@ void kp_signal_stack_give(void **memory)
 
 void kp_signal_stack_give_first(void)
 {
-	static char memory[SIGNAL_STACK_SIZE] __attribute__((aligned(4096)));
+	static char memory[SIGNAL_STACK_SIZE] KP_LARGE;
 
 	kp_signal_stack_give(&(void *){ memory });
 }

@@ -6,6 +6,9 @@
 
 #include <string.h>
 #include <sys/utsname.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 int64_t kp_read_paranoid(void)
 {
@@ -18,27 +21,29 @@ int64_t kp_read_paranoid(void)
 	return *text == '-' ? -(int64_t)level : (int64_t)level;
 }
 
-static int line_length(const char *text)
-{
-	return (int)(strchrnul(text, '\n') - text);
-}
-
+#if defined(__x86_64__)
+/* The "model name" of /proc/cpuinfo, which takes ten times as long to give it. */
 static const char *read_cpu_model(struct kp_arena *arena)
 {
-	char text[512];
+	uint32_t words[3][4];
+	char text[sizeof(words) + 1] = "";
 
-	kp_read_text_at(AT_FDCWD, "/proc/cpuinfo", text, sizeof(text));
+	for (uint32_t i = 0; i < 3; i++)
+		__cpuid(0x80000002 + i, words[i][0], words[i][1], words[i][2], words[i][3]);
+	return kp_arena_copy(arena, kp_trim(memcpy(text, words, sizeof(words))));
+}
+#else
+static const char *read_cpu_model(struct kp_arena *arena)
+{
+	char text[64];
 
-	const char *model = kp_find_field(text, "model name");
-
-	if (model)
-		return kp_arena_format(arena, "%.*s", line_length(model), model);
 	/* Arm cores have no name, only this register. */
 	if (kp_read_text_at(AT_FDCWD, "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1",
 			    text, sizeof(text)) > 0)
 		return kp_arena_format(arena, "MIDR %s", text);
 	return NULL;
 }
+#endif
 
 static int64_t count_online_cpus(void)
 {

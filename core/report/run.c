@@ -10,11 +10,13 @@
 
 uint64_t kp_random(void)
 {
-	uint64_t bytes[3] = { 0, (uint64_t)kp_clock_ns(CLOCK_REALTIME),
-			      kp_sys_long(SYS_getpid) & UINT32_MAX };
+	uint64_t number = 0;
 
-	kp_sys_long(SYS_getrandom, bytes, sizeof(*bytes), GRND_NONBLOCK);
-	return kp_hash(0, bytes, sizeof(bytes));
+	/* Early in a boot, there is none yet. */
+	if (kp_sys(SYS_getrandom, &number, sizeof(number), GRND_NONBLOCK) > 0)
+		return number;
+	return kp_hash((uint64_t)kp_clock_ns(CLOCK_REALTIME), &(long){ kp_sys_long(SYS_getpid) },
+		       sizeof(long));
 }
 
 uint64_t kp_hash_setting(uint64_t seed, const char *value)

@@ -71,7 +71,7 @@ static void begin(void *thread)
 
 static void announce(struct kp_thread *thread)
 {
-	kp_exclusively(begin, thread);
+	kp_exclusively_in_new_thread(begin, thread);
 	thread->nr_starts++;
 	if (kp.plan.nr_groups)
 		kp_sys_long(SYS_futex, &thread->nr_starts, FUTEX_WAKE_PRIVATE, INT_MAX);
