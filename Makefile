@@ -60,7 +60,7 @@ $(call objects,command,formats/html/page.c): $(wildcard formats/html/*.html form
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)
-	$(COMPILE) $(SOURCE_WARNINGS) -Ipreload $(LDFLAGS) -pthread -o $@ $<
+	$(COMPILE) $(SOURCE_WARNINGS) -idirafter preload $(LDFLAGS) -pthread -o $@ $<
 
 include tests/tests.mk
 

@@ -11,15 +11,17 @@ static const enum kp_style verdict_styles[] = { KP_GOOD, KP_UNSURE, KP_BAD };
 
 static const char *show_change(struct kp_arena *arena, double change, double base, const char *unit)
 {
-	if (base)
+	if (base > 0)
 		return kp_print(arena, "%+.1f%%", 100 * change / base);
 	return kp_print(arena, "%s%s", change > 0 ? "+" : "", kp_show_amount(arena, change, unit));
 }
 
-/* Beside an absolute limit, changes are absolute too. */
+/* Changes are absolute beside an absolute limit, and for a handful of events. */
 static double reference_of(const struct kp_finding *finding)
 {
-	return finding->limit && !finding->limit->is_relative ? 0 : finding->shift.base;
+	return (finding->limit ? finding->limit->is_relative : finding->shift.base >= 100)
+		       ? finding->shift.base
+		       : 0;
 }
 
 static const char *show_interval(struct kp_arena *arena, const struct kp_finding *finding)

@@ -78,7 +78,7 @@ void kp_keep_remainder(struct kp_report *whole, struct kp_directory *directory, 
 	else
 		kp_report_warn(whole, "the shim left no final report, so there are only totals of "
 				      "software events; --outside gives more");
-	if (whole_ns &&
+	if (whole_ns > 0 &&
 	    (double)whole->totals[clock].value >
 		    KP_MAX(UNSEEN_SHARE * whole_ns, (double)(nr_parts * SLACK_PER_REPORT_NS)))
 		kp_each(name, &inside)

@@ -5,6 +5,16 @@
 
 #include <string.h>
 
+/* Lets the fuzzers see a step past an allocation. */
+#ifdef KP_FUZZING
+#include <sanitizer/asan_interface.h>
+#define GUARD_SIZE 16
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#define GUARD_SIZE 0
+#endif
+
 #define ALIGNMENT ((size_t)16)
 #define SMALLEST_CHUNK ((size_t)64 << 10)
 #define LARGEST_STEP ((size_t)4 << 20)
@@ -28,6 +38,7 @@ void kp_arena_deinit(struct kp_arena *arena)
 {
 	for (struct kp_chunk *chunk = arena->first, *next; chunk; chunk = next) {
 		next = chunk->next;
+		ASAN_UNPOISON_MEMORY_REGION(chunk, chunk->size);
 		if (!chunk->borrowed)
 			kp_unmap(chunk, chunk->size);
 	}
@@ -63,9 +74,10 @@ static bool advance(struct kp_arena *arena, size_t size)
 	return true;
 }
 
-void *kp_arena_take(struct kp_arena *arena, size_t size)
+void *kp_arena_take(struct kp_arena *arena, size_t wanted)
 {
-	size = (KP_MIN(size, SIZE_MAX / 2) + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
+	const size_t size =
+		(KP_MIN(wanted, SIZE_MAX / 2) + GUARD_SIZE + ALIGNMENT - 1) & ~(ALIGNMENT - 1);
 	if ((!arena->current || arena->current->size - arena->current->used < size) &&
 	    !advance(arena, size)) {
 		if (kp_out_of_memory)
@@ -76,6 +88,8 @@ void *kp_arena_take(struct kp_arena *arena, size_t size)
 	void *memory = (char *)arena->current + arena->current->used;
 
 	arena->current->used += size;
+	ASAN_POISON_MEMORY_REGION(memory, size);
+	ASAN_UNPOISON_MEMORY_REGION(memory, wanted);
 	return memory;
 }
 

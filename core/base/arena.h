@@ -25,7 +25,7 @@ void kp_arena_deinit(struct kp_arena *arena);
 void kp_arena_reset(struct kp_arena *arena);
 
 /* Each gives NULL when memory runs out. kp_arena_take() alone does not zero. */
-void *kp_arena_take(struct kp_arena *arena, size_t size);
+void *kp_arena_take(struct kp_arena *arena, size_t wanted);
 void *kp_arena_alloc(struct kp_arena *arena, size_t size);
 char *kp_arena_copy(struct kp_arena *arena, const char *text);
 

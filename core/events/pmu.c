@@ -30,11 +30,13 @@ static bool find_entry(const char *root, const char *pmu, const char *folder, co
 
 static __u64 *config_named(struct perf_event_attr *attr, const char *name)
 {
-	if (kp_same(name, "config"))
-		return &attr->config;
-	if (kp_same(name, "config1"))
-		return &attr->config1;
-	return kp_same(name, "config2") ? &attr->config2 : NULL;
+	static const char names[][8] = { "config", "config1", "config2" };
+	__u64 *const configs[] = { &attr->config, &attr->config1, &attr->config2 };
+
+	for (size_t i = 0; i < KP_LENGTH(names); i++)
+		if (kp_same(name, names[i]))
+			return configs[i];
+	return NULL;
 }
 
 /* A format such as "config:0-7,32-35" says where the bits of a value go, lowest first. */

@@ -47,7 +47,7 @@ static void judge(struct kp_comparison *comparison, struct kp_finding *finding,
 		finding->limit->amount * (finding->limit->is_relative ? shift->base : 1);
 
 	finding->verdict = kp_shift_judge(shift, allowed);
-	if (finding->limit->is_relative && !shift->base) {
+	if (finding->limit->is_relative && shift->base == 0) {
 		finding->verdict = KP_INCONCLUSIVE;
 		finding->advice = "the baseline is zero, so only an absolute limit can decide";
 	} else if (series[finding->verdict != KP_EXCEEDED].partial) {
@@ -77,7 +77,7 @@ static int add_finding(struct kp_comparison *comparison, const char *name,
 		event = column_of(&sides[i], name);
 		if (event)
 			series[i] = kp_catalog_series(sides[i].catalog, event->name);
-		if (!series[i].basis)
+		if (!event || !series[i].basis)
 			return explain_missing(&sides[i], name, err);
 	}
 	if (!kp_equal(series[0].basis, series[1].basis) || kp_equal(series[0].basis, "mixed"))
@@ -86,7 +86,7 @@ static int add_finding(struct kp_comparison *comparison, const char *name,
 			       "%s, (%s) in %s",
 			       name, series[0].basis, sides[0].path, series[1].basis,
 			       sides[1].path);
-	if (limit && !limit->is_relative && limit->amount &&
+	if (limit && !limit->is_relative && limit->amount > 0 &&
 	    limit->is_time != kp_equal(event->unit, "ns"))
 		return kp_fail(err, -EINVAL,
 			       limit->is_time

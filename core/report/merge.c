@@ -361,16 +361,17 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 	struct input in = { .merge = merge,
 			    .report = report,
 			    .origin_ns = kp_axis_origin(&merge->axis, report) };
-	KP_CLEANUP(kp_arena_deinit) struct kp_arena scratch = { 0 };
+	char memory[1024] __attribute__((aligned(16)));
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena scratch;
 	struct kp_report *merged = &merge->report;
 	const size_t lead = kp_report_lead_event(report);
 
+	kp_arena_init(&scratch, memory, sizeof(memory));
 	if (map_events(&in))
 		return -E2BIG;
 	if (merge->lead == KP_NOT_FOUND && lead != KP_NOT_FOUND && report->threads.length)
 		merge->lead = in.columns[lead];
-	if (report->stacks.length)
-		map_stacks(&in, &scratch);
+	map_stacks(&in, &scratch);
 	take_head(&in);
 	add_counts(&in, merged->totals, report->totals);
 	kp_each(row, &report->threads)
@@ -433,7 +434,7 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 		kp_each(row, &merged->threads)
 			kp_count_add(&rows, &row->counts[i]);
 		if (merged->unattributed && !total->absent)
-			kp_count_balance(&rows, &(struct kp_count[]){ *total }[0], total,
+			kp_count_balance(&rows, (struct kp_count[]){ *total }, total,
 					 &merged->unattributed[i]);
 	}
 	for (size_t i = 0;

@@ -106,12 +106,9 @@ void kp_rings_drain(struct kp_rings *rings, uint64_t until_ns, kp_record_handler
 		while (ring->read_until < head) {
 			const struct perf_event_header header =
 				AT(struct perf_event_header, ring, ring->read_until);
-			const uint64_t time =
-				AT(uint64_t, ring,
-				   ring->read_until + (header.type == PERF_RECORD_SAMPLE
-							       ? 16U
-							       : header.size - 8U) /
-							      8 * 8);
+			const uint64_t time_offset =
+				header.type == PERF_RECORD_SAMPLE ? 16U : (header.size - 8U) & ~7U;
+			const uint64_t time = AT(uint64_t, ring, ring->read_until + time_offset);
 
 			/* Threads that die at once on two CPUs can write over each other. */
 			if (header.size < 24 || header.size % 8 ||

@@ -40,7 +40,7 @@ bool kp_kernel_reports_deaths(int32_t cpu)
 					      .clockid = CLOCK_MONOTONIC };
 	KP_AUTO_CLOSE const int fd = kp_event_open(&attr, &(struct kp_target){ .cpu = cpu }, -1);
 	/* See the guard of a root. */
-	KP_AUTO_CLOSE const int guard = kp_open_guard(0);
+	KP_AUTO_CLOSE KP_UNUSED const int guard = kp_open_guard(0);
 	struct kp_rings rings = { .list = { &(struct kp_ring){ .fd = fd }, 1, 1 } };
 	bool is_reported = false;
 

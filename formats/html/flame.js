@@ -1,6 +1,7 @@
 // A flame graph with its root at the top. Frames are buttons, and arrow keys move among them.
 const FRAME_HEIGHT = 21;
 const NARROWEST_FRAME = 0.002;
+const NARROWEST_LABEL = 0.02;
 
 function stackTree(report, rows, event) {
   const root = { name: "all", value: 0, depth: 0, children: new Map() };
@@ -83,7 +84,7 @@ function flameGraph({ report }) {
       const describe = () => (detail.textContent = text);
       return element("button", { title: text, "aria-label": text, class: matches(frame.node) ? "match" : null, tabindex: frame.node === node ? 0 : -1,
         style: `top: ${frame.node.depth * FRAME_HEIGHT}px; left: ${100 * frame.left}%; width: ${100 * frame.width}%; --hue: ${hueOf(frame.node.name)}`,
-        click: () => draw(frame.node, true), focus: describe, mouseover: describe }, frame.node.name);
+        click: () => draw(frame.node, true), focus: describe, mouseover: describe }, frame.width > NARROWEST_LABEL && frame.node.name);
     }));
     graph.style.height = `${(largest(frames, (frame) => frame.node.depth) + 1) * FRAME_HEIGHT}px`;
     status.textContent = word ? `${percent(matchedValue(root, matches) / root.value)} matched` : "";

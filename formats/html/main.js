@@ -73,7 +73,7 @@ function comparisonBody(comparison) {
   const styles = { "within the limit": "good", inconclusive: "unsure", exceeded: "bad" };
   const unitOf = (row) => comparison.events.find((finding) => finding.event === row.event).unit;
   const amount = (key) => ({ title: key, value: (row) => row[key], show: (row) => (row[key] == null ? "–" : showAmount(row[key], unitOf(row))) });
-  const change = (row, by) => (by > 0 ? "+" : "") + (row.base ? percent(by / row.base) : showAmount(by, unitOf(row)));
+  const change = (row, by) => (by > 0 ? "+" : "") + (row.base >= 100 ? percent(by / row.base) : showAmount(by, unitOf(row)));
   const isPlain = comparison.events.some((finding) => finding.method === "plain");
   return element("div", null,
     section("Totals", sortableTable([keyColumn("event", (row) => row.event), amount("base"), amount("new"),

@@ -67,7 +67,7 @@ static bool calculate(const char *word, struct value a, struct value b, struct v
 	else if (kp_equal(word + 1, "MUL"))
 		*result = in_real ? real(a.real * b.real) : integer(a.integer * b.integer);
 	else if (kp_equal(word + 1, "DIV"))
-		*result = *word == 'F' ? real(b.real ? a.real / b.real : 0)
+		*result = *word == 'F' ? real(b.real != 0 ? a.real / b.real : 0)
 				       : integer(b.integer ? a.integer / b.integer : 0);
 	else if (!compare(word + 1, a, b, result))
 		return false;
@@ -101,7 +101,7 @@ static bool apply(const struct evaluation *evaluation, const char *word, struct 
 	if (kp_equal(word, "AND"))
 		*result = integer(a.integer & b.integer);
 	else if (kp_equal(word, "&&"))
-		*result = integer(a.real && b.real);
+		*result = integer(a.real != 0 && b.real != 0);
 	else if (kp_equal(word, "<<") || kp_equal(word, ">>"))
 		*result = integer(b.integer > 63 ? 0
 				  : *word == '<' ? a.integer << b.integer
@@ -227,9 +227,9 @@ int kp_gpu_evaluate(struct kp_import *import, const struct kp_gpu *gpu,
 
 		if ((*metric->availability &&
 		     evaluate(&evaluation, metric->name, metric->availability, 0, &is_available)) ||
-		    (is_available.real && evaluate_metric(&evaluation, i, 0)))
+		    (is_available.real != 0 && evaluate_metric(&evaluation, i, 0)))
 			return -EINVAL;
-		if (is_available.real && isfinite(result->real))
+		if (is_available.real != 0 && isfinite(result->real))
 			*kp_push(&import->report.arena, &row->metrics) = (struct kp_metric){
 				metric->name, result->real, (int64_t)result->integer,
 				!result->is_real && result->integer <= INT64_MAX

@@ -206,7 +206,7 @@ static void read_events(struct reader *reader, const json_t *array)
 	if (json_array_size(array) > KP_MAX_REPORT_EVENTS)
 		refuse(reader, "events", "a list of at most 1024");
 	for (size_t i = 0; i < json_array_size(array) && !reader->failed; i++) {
-		struct kp_column event;
+		struct kp_column event = { 0 };
 
 		read_fields(reader, json_array_get(array, i), kp_column_fields, &event);
 		if (!event.name || !event.status)

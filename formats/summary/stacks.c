@@ -51,7 +51,7 @@ static void add_functions(const struct kp_view *view, struct kp_table *table,
 			function->latest = weight;
 		}
 	}
-	if (!functions.length || !all)
+	if (!functions.length || all == 0)
 		return;
 	qsort(functions.items, functions.length, sizeof(struct function), hottest_first);
 	for (size_t i = 0;

@@ -20,7 +20,7 @@ static void *toucher(void *pages)
 
 SCENARIO(first)
 {
-	struct rlimit limit;
+	struct rlimit limit = { 0 };
 
 	for (int i = 0; i < 200; i++) {
 		start_thread(nothing, 0);
@@ -106,7 +106,7 @@ static void *churn(UNUSED void *unused)
 
 SCENARIO(limit_in_children)
 {
-	struct rlimit limit;
+	struct rlimit limit = { 0 };
 
 	start_thread(churn, 0);
 	for (int i = 0; i < 300; i++) {

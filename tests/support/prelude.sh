@@ -80,7 +80,7 @@ validate() {
 }
 
 judge() {
-	local mode=$1 filter=$FILTER
+	local mode=$1 filter=${FILTER:?}
 	shift
 	[ "$mode" = all ] || filter="length == 1 and (.[0] | $filter)"
 	jq -e -s -L "$ROOT/tests/support" "include \"reports\"; [$filter] | length > 0 and all(. == true)" "$@" >/dev/null && return
