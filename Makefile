@@ -35,7 +35,7 @@ $(BUILD)/obj/%.checked:
 
 # The private jansson has its own allocator, seed and snprintf, which make it safe in a handler.
 $(BUILD)/libkpshim.so: $(call objects,shim,$(SHIM_SOURCES))
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ -l:libjansson.a \
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -nostartfiles -o $@ $^ -l:libjansson.a \
 		-Wl,-soname,libkpshim.so,--exclude-libs,ALL,--gc-sections,--no-undefined \
 		-Wl,-Bsymbolic-functions,--version-script=preload/exports.map \
 		-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noseparate-code,--sort-section=alignment \

@@ -3,6 +3,9 @@
 #include "formats/html/page.h"
 #include "formats/perfetto.h"
 
+/* Bencher takes 1024 characters, and a stray byte becomes three. */
+#define LONGEST_NAME 300
+
 enum {
 	CSV,
 	PERF_STAT,
@@ -83,7 +86,9 @@ static int run(int argc, char **argv)
 	export.by = export.by == KP_NR_GROUPINGS ? groupings[format] : export.by;
 	export.report = kp_inputs_merge(&inputs, export.by);
 	export.event = kp_option_event("--event", event, export.report);
-	export.name = export.name ? export.name : kp_report_title(export.report, &kp_scratch);
+	export.name = export.name ? export.name
+				  : kp_print(&kp_scratch, "%.*s", LONGEST_NAME,
+					     kp_report_title(export.report, &kp_scratch));
 	kp_inputs_describe(&inputs, "read ");
 	if (format == FOLDED &&
 	    (kp_report_sampled_event(export.report, export.event) == KP_NOT_FOUND ||

@@ -157,12 +157,18 @@ void kp_trace_add(struct kp_trace *trace, const struct kp_report *report)
 			put_slice(&source, pid, tid, row->start_routine ? row->start_routine : name,
 				  row);
 	}
-	if (report->intervals.length || (!report->threads.length && !report->contexts.length)) {
+	/* Without intervals, a watch of CPUs is one. */
+	if (report->intervals.length || (report->cpus.length && !report->clock)) {
+		struct kp_row whole = { .end_ns = report->process.elapsed_ns,
+					.counts = report->totals,
+					.cpus = report->cpus };
 		const int64_t pid = process_number(
 			&source, KP_NONE,
 			kp_print(&arena, "counters: %s", kp_report_title(report, &arena)));
 
-		put_series(&source, pid, &report->intervals);
+		put_series(&source, pid,
+			   report->intervals.length ? &report->intervals
+						    : &(struct kp_rows){ &whole, 1, 1 });
 	}
 	if (!report->contexts.length)
 		return;

@@ -13,6 +13,9 @@
 #include <sys/auxv.h>
 
 struct kp_shim kp;
+/* For pthread_atfork(). The usual start files would bring it, and a destructor that costs two
+ * faults. */
+void *__dso_handle = &__dso_handle;
 
 static struct {
 	int argc;

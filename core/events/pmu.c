@@ -30,13 +30,11 @@ static bool find_entry(const char *root, const char *pmu, const char *folder, co
 
 static __u64 *config_named(struct perf_event_attr *attr, const char *name)
 {
-	static const char names[][8] = { "config", "config1", "config2" };
-	__u64 *const configs[] = { &attr->config, &attr->config1, &attr->config2 };
-
-	for (size_t i = 0; i < KP_LENGTH(names); i++)
-		if (kp_same(name, names[i]))
-			return configs[i];
-	return NULL;
+	if (kp_same(name, "config"))
+		return &attr->config;
+	if (kp_same(name, "config1"))
+		return &attr->config1;
+	return kp_same(name, "config2") ? &attr->config2 : NULL;
 }
 
 /* A format such as "config:0-7,32-35" says where the bits of a value go, lowest first. */
@@ -87,6 +85,7 @@ static bool apply_generic(struct perf_event_attr *attr, const char *term)
 
 	if (kp_generic_resolve(term, &generic) || generic.type == PERF_TYPE_SOFTWARE)
 		return false;
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes &attr->config for NULL.
 	attr->config = generic.config;
 	if (generic.type != PERF_TYPE_RAW) {
 		if (attr->type != PERF_TYPE_RAW)
@@ -100,7 +99,6 @@ static int apply_term(struct lookup *lookup, char *term)
 {
 	char *equals = strchr(term, '='), found[NAME_SIZE], format[NAME_SIZE];
 	const char *text = equals ? kp_trim(equals + 1) : "1";
-	struct perf_event_attr *attr = &lookup->event->attr;
 	uint64_t value;
 
 	if (equals)
@@ -117,7 +115,7 @@ static int apply_term(struct lookup *lookup, char *term)
 		return kp_fail(lookup->err, -EINVAL, "the value '%s' of '%s' is not a number", text,
 			       term);
 
-	__u64 *config = config_named(attr, term);
+	__u64 *config = config_named(&lookup->event->attr, term);
 
 	if (config) {
 		*config = value;
@@ -128,7 +126,8 @@ static int apply_term(struct lookup *lookup, char *term)
 			     found);
 		return place_bits(lookup, term, format, value);
 	}
-	return !equals && apply_generic(attr, term) ? 0 : unknown_term(lookup, term);
+	return !equals && apply_generic(&lookup->event->attr, term) ? 0
+								    : unknown_term(lookup, term);
 }
 
 static const char *read_companion(const struct lookup *lookup, const char *name, const char *kind)

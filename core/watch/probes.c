@@ -50,16 +50,18 @@ static int plan_sampling(struct kp_watch *watch, struct kp_plan *plan, const cha
 	const struct kp_events events = parse(watch, name);
 	struct kp_strings unsaid = { 0 };
 	char text[32];
-	uint64_t most;
+	uint64_t frequency = sampling->frequency, most;
 
 	if (events.length != 1)
 		return kp_fail(err, -EINVAL, "--sample takes one event");
 	kp_read_text(text, sizeof(text), "/proc/sys/kernel/perf_event_max_sample_rate");
-	if (kp_parse_number(text, 10, &most) && !sampling->period && sampling->frequency > most)
-		return kp_fail(err, -EINVAL,
+	if (kp_parse_number(text, 10, &most) && !sampling->period && frequency > most) {
+		kp_report_warn(&watch->report,
 			       "this kernel samples at most %lu times a second "
 			       "(kernel.perf_event_max_sample_rate)",
 			       most);
+		frequency = most;
+	}
 
 	struct perf_event_attr *attr = &events.items->attr;
 
@@ -70,7 +72,7 @@ static int plan_sampling(struct kp_watch *watch, struct kp_plan *plan, const cha
 	attr->sample_regs_user = KP_UNWIND_REGISTERS;
 	attr->sample_stack_user = sampling->stack_size;
 	attr->freq = !sampling->period;
-	attr->sample_period = sampling->period ? sampling->period : sampling->frequency;
+	attr->sample_period = sampling->period ? sampling->period : frequency;
 	/* With both, the kernel samples every occurrence of a software event. */
 	if (sampling->period)
 		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
