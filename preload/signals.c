@@ -171,11 +171,14 @@ int kp_sigaction(int number, const struct sigaction *action, struct sigaction *o
 
 static void reset_one_shot(void *context)
 {
-	struct sigaction host = { .sa_sigaction = on_signal }, old;
+	const int number = *(const int *)context;
+	struct sigaction host, old;
 
-	show_host(*(const int *)context, &host);
+	if (kp_real_functions.sigaction(number, NULL, &host))
+		return;
+	show_host(number, &host);
 	host.sa_handler = SIG_DFL;
-	install(*(const int *)context, &host, &old);
+	install(number, &host, &old);
 }
 
 /* Sent again as it came, it strikes on return: a core dump shows the host's own registers. */

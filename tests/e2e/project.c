@@ -16,7 +16,7 @@ Test(project, includes_run_one_way)
 	cr_expect_str_empty(run("cd $ROOT; grep -rE '#include \"(formats|preload|cli)/' core; grep "
 				"-rE '#include \"(preload|cli)/' formats; "
 				"grep -r '#include \"cli/' preload; grep -r '#include \"preload/' "
-				"cli; grep -rE '\\b(getenv|stderr|printf)\\b *[(,]' core")
+				"cli; grep -rE '\\b(getenv\\(|printf\\(|stderr[,)])' core")
 				    .out);
 }
 
@@ -63,7 +63,7 @@ Test(project, a_tarball_installs_and_uninstalls)
 	     "KPSHIM_OUTPUT=linked.json ./a.out");
 	expect("preloaded.json", ".final");
 	expect("linked.json", ".threads[0].regions[0].name == \"r\"");
-	expect_in(must("usr/bin/kpshim run work pages 5 2>&1"), "touch-5");
+	expect_in(must("usr/bin/kpshim run -o reports work pages 5 2>&1"), "touch-5");
 	cr_expect_str_empty(must("make -s -C kpshim-* uninstall PREFIX=$PWD/usr "
 				 "LIBDIR=$PWD/usr/lib64; find usr ! -type d"));
 	must("make -s -C kpshim-* install DESTDIR=$PWD/stage; ls "

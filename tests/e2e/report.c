@@ -155,7 +155,7 @@ Test(report, help_lists_and_advice)
 	must("for name in run watch snap report compare export import list doctor; do kpshim $name "
 	     "--help | grep \"^usage: kpshim $name\"; kpshim --help | grep \"  $name \"; for "
 	     "option in $(kpshim help $name | grep -oE -- '--[a-z-]+'); do sed 's/\\\\-/-/g' "
-	     "$ROOT/docs/man/kpshim.1 | grep -qe $option; done; done");
+	     "$ROOT/docs/man/kpshim.1 | grep -ce $option; done; done");
 	must_fail(2, "did you mean 'report'", "kpshim reprot");
 	must_fail(2, "unknown option --colour", "kpshim report --colour x");
 	must("kpshim list ' Page-F' | grep -E '^page-faults +yes.*software'; sandbox refusing "
