@@ -8,6 +8,7 @@
 #define STACK_SIZE (256 << 10)
 #define LAST_WAIT_NS (20 * KP_SECOND)
 #define MAX_NOTES 32
+#define LINGER_TURNS 40000 /* about 20 µs */
 
 enum {
 	FREE,
@@ -108,9 +109,15 @@ bool kp_exclusively(kp_work *work, void *context)
 	return kp_is_owner() && run(work, context, NULL, false);
 }
 
-bool kp_exclusively_in_new_thread(kp_work *work, void *context)
+bool kp_exclusively_as_owner(kp_work *work, void *context)
 {
 	return kp.active && run(work, context, NULL, false);
+}
+
+void kp_lock_linger(void)
+{
+	for (uint32_t i = 0; i < LINGER_TURNS && lock == HELD; i++)
+		;
 }
 
 bool kp_exclusively_or_never(kp_work *work, void *context)

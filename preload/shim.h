@@ -53,12 +53,14 @@ void kp_become_owner(void);
  * not wait for anything that the host may hold. False if it did not run.
  */
 bool kp_exclusively(kp_work *work, void *context);
-/* The same in a thread that the owner has just created. */
-bool kp_exclusively_in_new_thread(kp_work *work, void *context);
+/* The same for a caller that has just been found to be the owner, or a thread that it created. */
+bool kp_exclusively_as_owner(kp_work *work, void *context);
 /* The same for a process that is on its way out, and must not wait for ever. */
 bool kp_exclusively_or_never(kp_work *work, void *context);
 /* The same where no other thread exists, whoever held the lock. */
 void kp_alone(kp_work *work, void *context);
+/* Spins for a moment while the lock is held: a short wait costs less than a sleep. */
+void kp_lock_linger(void);
 /* Adds a warning to this process's reports, unless it is there or many are. Locked. */
 void kp_note(const char *format, ...) KP_PRINTF(1, 2);
 

@@ -98,31 +98,43 @@ void kp_thread_release(struct kp_thread *thread)
 	free_thread(thread);
 }
 
-static void open_own_counters(struct kp_thread *thread, bool is_caller)
+static void open_own_counters(struct kp_thread *thread)
 {
-	const struct kp_target target = { .pid = is_caller ? 0 : thread->meter.tid,
-					  .cpu = -1,
-					  .user_reads = true };
+	const struct kp_target target = { .pid = thread->meter.tid, .cpu = -1, .user_reads = true };
 
 	kp_counters_open(&thread->meter.counters, &target);
 }
 
+static void give_row(struct kp_thread *thread, pid_t tid)
+{
+	thread->record->tid = thread->meter.tid = tid;
+	kp_table.nr_threads++;
+}
+
 static void enter(struct kp_thread *thread)
 {
-	thread->record->tid = thread->meter.tid = kp_sys(SYS_gettid);
-	kp_table.nr_threads++;
 	kp_self = thread;
 	pthread_setspecific(ending_key, thread);
 }
 
+void kp_thread_open(struct kp_thread *thread, pid_t tid)
+{
+	give_row(thread, tid);
+	thread->record->start_ns = kp_clock_ns(CLOCK_MONOTONIC) - kp.started_ns;
+	thread->nr_openings++;
+	open_own_counters(thread);
+}
+
 void kp_thread_begin(struct kp_thread *thread, bool is_new)
 {
+	if (thread->meter.tid)
+		kp_counters_verify(&thread->meter.counters);
+	else
+		kp_thread_open(thread, kp_sys(SYS_gettid));
 	enter(thread);
-	thread->record->start_ns = kp_clock_ns(CLOCK_MONOTONIC) - kp.started_ns;
 	if (is_new)
 		kp_signal_stack_give(&thread->signal_stack);
-	open_own_counters(thread, true);
-	if (!is_new)
+	else
 		kp_meter_zero(&thread->meter);
 	thread->meter.paused = kp_table.paused;
 	if (!kp_table.paused)
@@ -212,7 +224,7 @@ void kp_threads_split(void)
 			kp_group_close(&kp_table.whole.counters, i, KP_FAULT_UNREADABLE);
 	if (!main)
 		return;
-	open_own_counters(main, main == kp_self);
+	open_own_counters(main);
 	if (!kp_table.paused)
 		kp_counters_switch(&main->meter.counters, true);
 }
@@ -273,6 +285,7 @@ bool kp_threads_start(const struct kp_counters *inherited)
 	kp_table.main = kp_thread_reserve("main");
 	if (!kp_table.main)
 		return false;
+	give_row(kp_table.main, kp_sys(SYS_gettid));
 	enter(kp_table.main);
 	kp_sys_long(SYS_prctl, PR_GET_NAME, kp_table.first->name);
 	kp.started_realtime_ns = kp_clock_ns(CLOCK_REALTIME);

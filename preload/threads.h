@@ -16,7 +16,7 @@ struct kp_record {
 	struct kp_region *regions;
 	const char *routine;
 	int64_t start_ns, end_ns;
-	pid_t tid; /* 0 until it runs */
+	pid_t tid; /* 0 until it exists */
 	int32_t created_at;
 	char name[KP_THREAD_NAME_SIZE];
 	uint64_t reading[];
@@ -37,7 +37,7 @@ struct kp_thread {
 	void *signal_stack;
 	uint32_t nr_regions;
 	uint32_t nr_destructor_rounds;
-	atomic_uint nr_starts;
+	uint32_t nr_openings; /* tells a creator that it comes too late, even after reuse */
 	void *start, *argument;
 };
 
@@ -68,6 +68,8 @@ bool kp_whole_counts(size_t event);
 /* A row for a thread that is about to be created, or NULL. */
 struct kp_thread *kp_thread_reserve(const char *routine);
 void kp_thread_release(struct kp_thread *thread);
+/* Gives a thread that has not begun its tid and its counters, switched off. */
+void kp_thread_open(struct kp_thread *thread, pid_t tid);
 /* In the thread itself. `is_new` is false for one that has run unseen. */
 void kp_thread_begin(struct kp_thread *thread, bool is_new);
 

@@ -5,16 +5,12 @@
 #include "preload/stacks.h"
 #include "preload/symbols.h"
 
-#include <limits.h>
-#include <linux/futex.h>
-
-#define START_WAIT_NS (50 * KP_MS)
-
 struct creation {
 	void *start, *argument;
 	struct kp_frames frames;
 	struct kp_thread *thread;
-	uint32_t nr_starts;
+	uint32_t nr_openings;
+	const pthread_t *id;
 };
 
 static void reserve(void *context)
@@ -32,7 +28,7 @@ static void reserve(void *context)
 	if (creation->frames.length)
 		thread->record->created_at = kp_stacks_store(&creation->frames);
 	creation->thread = thread;
-	creation->nr_starts = thread->nr_starts;
+	creation->nr_openings = thread->nr_openings;
 }
 
 static bool prepare(struct creation *creation, void *start, void *argument, const void *caller)
@@ -51,17 +47,28 @@ static void release(void *thread)
 	kp_thread_release(thread);
 }
 
-/* Opening its counters borrows the lowest free descriptors, which the creator may want next. */
-static void conclude(const struct creation *creation, bool created)
+/* Until the thread has begun, its id is sure to be valid. A CPU clock's number holds the tid. */
+static void open_unless_begun(void *context)
 {
-	const struct timespec patience = kp_timespec(START_WAIT_NS);
+	const struct creation *creation = context;
+	clockid_t clock;
 
-	if (!created)
+	if (creation->thread->nr_openings == creation->nr_openings &&
+	    !pthread_getcpuclockid(*creation->id, &clock))
+		kp_thread_open(creation->thread, ~(clock >> 3));
+}
+
+/*
+ * Opening counters borrows the lowest free descriptor, which the creator may want next. So it must
+ * be over before the creator goes on: whichever of the two threads gets the lock first does it.
+ */
+static void conclude(struct creation *creation, const pthread_t *id, bool created)
+{
+	creation->id = id;
+	if (created)
+		kp_exclusively_as_owner(open_unless_begun, creation);
+	else
 		kp_exclusively(release, creation->thread);
-	while (created && kp.plan.nr_groups && creation->thread->nr_starts == creation->nr_starts &&
-	       kp_sys(SYS_futex, &creation->thread->nr_starts, FUTEX_WAIT_PRIVATE,
-		      creation->nr_starts, &patience) != -ETIMEDOUT)
-		;
 }
 
 static void begin(void *thread)
@@ -69,12 +76,11 @@ static void begin(void *thread)
 	kp_thread_begin(thread, true);
 }
 
+/* Its counters are still off, so spinning while the creator opens them shows in no row. */
 static void announce(struct kp_thread *thread)
 {
-	kp_exclusively_in_new_thread(begin, thread);
-	thread->nr_starts++;
-	if (kp.plan.nr_groups)
-		kp_sys_long(SYS_futex, &thread->nr_starts, FUTEX_WAKE_PRIVATE, INT_MAX);
+	kp_lock_linger();
+	kp_exclusively_as_owner(begin, thread);
 }
 
 static void *run_posix(void *context)
@@ -103,7 +109,7 @@ KP_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attr, void *(*
 
 	const int ret = kp_real()->pthread_create(id, attr, run_posix, creation.thread);
 
-	conclude(&creation, !ret);
+	conclude(&creation, id, !ret);
 	return ret;
 }
 
@@ -116,6 +122,6 @@ KP_EXPORT int thrd_create(thrd_t *id, thrd_start_t start, void *argument)
 
 	const int ret = kp_real()->thrd_create(id, run_c11, creation.thread);
 
-	conclude(&creation, ret == thrd_success);
+	conclude(&creation, id, ret == thrd_success);
 	return ret;
 }

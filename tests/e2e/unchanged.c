@@ -102,6 +102,9 @@ static const struct host hosts[] = {
 
 	{ "@ descriptors first", ENDS, NULL },
 	{ "ulimit -Sn 1024; @ descriptors first", ENDS, ROOMY },
+	{ "@ descriptors vanishing_ids", "(.[0].threads | length) == 3001", NULL },
+	{ "KPSHIM_SOURCE=accounting @ descriptors vanishing_ids", "(.[0].threads | length) == 3001",
+	  NULL },
 	{ "ulimit -Sn 1024; @ descriptors fill 50",
 	  ".[0].threads | length == 51 and all(.counters[\"page-faults\"] | .value != null and "
 	  ".source == null)",

@@ -30,6 +30,29 @@ SCENARIO(first)
 	printf("%lu\n", limit.rlim_cur);
 }
 
+static void *unmap_own_id(void *id)
+{
+	munmap(id, sizeof(pthread_t));
+	return NULL;
+}
+
+/* Whoever opens a thread's counters must not need its id once it runs. */
+SCENARIO(vanishing_ids)
+{
+	pthread_attr_t detached;
+
+	CHECK(!pthread_attr_init(&detached) &&
+	      !pthread_attr_setdetachstate(&detached, PTHREAD_CREATE_DETACHED));
+	for (int i = 0; i < 3000; i++) {
+		void *page = mmap(NULL, sizeof(pthread_t), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		pthread_t *id = page;
+
+		CHECK(!pthread_create(id, &detached, unmap_own_id, page));
+	}
+}
+
 SCENARIO(fill)
 {
 	for (long i = 0; i < number(args[0]); i++)
