@@ -1,12 +1,9 @@
 #include "core/report/merge.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_WARNINGS 200
-/* Times past this are no real ones, and sums of them would overflow. */
-#define LATEST_NS (INT64_MAX / 4)
 
 const char *const kp_grouping_names[] = { "thread",  "name", "routine", "process",
 					  "program", "rank", "region",	"cpu" };
@@ -19,23 +16,6 @@ struct input {
 	size_t columns[KP_MAX_REPORT_EVENTS];
 	int64_t *stacks;
 };
-
-int64_t kp_axis_origin(struct kp_axis *axis, const struct kp_report *report)
-{
-	const int64_t real_ns = kp_parse_timestamp(report->process.started_at);
-	const int64_t monotonic_ns =
-		KP_MIN(KP_MAX(report->process.started_monotonic_ns, 0), LATEST_NS);
-
-	if (report->clock)
-		return kp_equal(report->clock, "realtime") ? -axis->boot_ns : 0;
-	if (real_ns == KP_NONE)
-		return monotonic_ns;
-	if (!axis->is_set)
-		*axis = (struct kp_axis){ true, real_ns - monotonic_ns };
-	/* Within one boot the monotonic clock is the finer one. */
-	return labs(real_ns - monotonic_ns - axis->boot_ns) < KP_SECOND ? monotonic_ns
-									: real_ns - axis->boot_ns;
-}
 
 void kp_merge_init(struct kp_merge *merge, enum kp_grouping by)
 {
@@ -165,15 +145,6 @@ static void add_profile(const struct input *in, size_t group, struct kp_row *int
 	}
 }
 
-/* Times are kept above this offset while merging, so that none is mistaken for KP_NONE. */
-static int64_t on_axis(const struct input *in, int64_t ns)
-{
-	return ns == KP_NONE ? KP_NONE
-			     : KP_MAX(KP_MIN(ns, LATEST_NS) + KP_MIN(in->origin_ns, LATEST_NS) +
-					      LATEST_NS,
-				      0);
-}
-
 /* The row's own fields, with what only its report knew. */
 static struct kp_row describe(const struct input *in, const struct kp_row *row)
 {
@@ -183,8 +154,8 @@ static struct kp_row describe(const struct input *in, const struct kp_row *row)
 	own.tid = row->tid;
 	own.id = row->id;
 	own.rank = row->rank != KP_NONE ? row->rank : in->report->process.rank;
-	own.start_ns = on_axis(in, row->start_ns);
-	own.end_ns = on_axis(in, row->end_ns);
+	own.start_ns = kp_axis_place(in->origin_ns, row->start_ns);
+	own.end_ns = kp_axis_place(in->origin_ns, row->end_ns);
 	own.nr_threads = row->nr_threads;
 	own.created_at = row->created_at == KP_NONE ? KP_NONE : in->stacks[row->created_at];
 	own.name = keep(in->merge, row->name);
@@ -316,7 +287,7 @@ static void take_head(const struct input *in)
 	const struct kp_report *from = in->report;
 	const int64_t max_rss_bytes =
 		KP_MAX(merged->process.max_rss_bytes, from->process.max_rss_bytes);
-	const int64_t start_ns = from->clock ? INT64_MAX : on_axis(in, 0);
+	const int64_t start_ns = from->clock ? INT64_MAX : kp_axis_place(in->origin_ns, 0);
 
 	if (!merge->has_root || start_ns < merge->first_ns) {
 		merged->process = from->process;
@@ -384,43 +355,6 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 	return 0;
 }
 
-static int by_start(const void *a, const void *b)
-{
-	const struct kp_row *left = a, *right = b;
-
-	return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
-}
-
-/* Makes times count from the first start again; recordings alone keep their clock. */
-static void settle_times(struct kp_merge *merge)
-{
-	struct kp_report *merged = &merge->report;
-	struct kp_rows *const lists[] = { &merged->threads, &merged->intervals, &merged->contexts };
-	int64_t zero_ns = merged->clock ? LATEST_NS : merge->first_ns;
-
-	for (size_t i = 0; i < KP_LENGTH(lists); i++)
-		kp_each(row, lists[i])
-			if (row->start_ns != KP_NONE)
-				zero_ns = KP_MIN(zero_ns, row->start_ns);
-	for (size_t i = 0; i < KP_LENGTH(lists); i++) {
-		kp_each(row, lists[i]) {
-			row->start_ns =
-				row->start_ns == KP_NONE ? KP_NONE : row->start_ns - zero_ns;
-			row->end_ns = row->end_ns < zero_ns ? KP_NONE : row->end_ns - zero_ns;
-		}
-		if (i && lists[i]->length)
-			qsort(lists[i]->items, lists[i]->length, sizeof(struct kp_row), by_start);
-	}
-	/* A recording began first, so the merge starts there. */
-	if (!merged->clock && zero_ns < merge->first_ns && merge->axis.is_set) {
-		char text[KP_TIMESTAMP_SIZE];
-
-		merged->process.started_monotonic_ns = KP_MAX(zero_ns - LATEST_NS, 0);
-		kp_format_timestamp(KP_MAX(zero_ns - LATEST_NS + merge->axis.boot_ns, 0), text);
-		merged->process.started_at = keep(merge, text);
-	}
-}
-
 struct kp_report *kp_merge_finish(struct kp_merge *merge)
 {
 	struct kp_report *merged = &merge->report;
@@ -449,7 +383,7 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 						    .real = merge->busiest.items[i] *
 							    (double)row->nr_threads / (double)sum };
 	}
-	settle_times(merge);
+	kp_axis_settle(&merge->axis, merged, merge->first_ns);
 	return merged;
 }
 

@@ -1,7 +1,7 @@
 /* Adds reports up, one at a time, in memory that grows with the result alone. */
 #pragma once
 
-#include "core/report/model.h"
+#include "core/report/axis.h"
 
 enum kp_grouping {
 	KP_BY_THREAD,
@@ -16,15 +16,6 @@ enum kp_grouping {
 };
 
 extern const char *const kp_grouping_names[KP_NR_GROUPINGS];
-
-/* Puts the times of several reports on one clock: the monotonic one of the first. */
-struct kp_axis {
-	bool is_set;
-	int64_t boot_ns; /* that clock's zero, in real time */
-};
-
-/* What to add to the report's times. */
-int64_t kp_axis_origin(struct kp_axis *axis, const struct kp_report *report);
 
 struct kp_merge {
 	struct kp_report report;
