@@ -56,7 +56,7 @@ size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, s
 	kp_count_add_sample(&report->threads.items[row].counts[event], period);
 	key[KEY_ROW] = row;
 	key[KEY_EVENT] = event;
-	key[KEY_EPOCH] = kp_space_of(&scene->spaces, sample->pid)->epochs.length;
+	key[KEY_EPOCH] = kp_space_epoch(kp_space_of(&scene->spaces, sample->pid), sample->time);
 
 	const size_t length = KEY_FRAMES + fill_frames(scene, sample, key + KEY_FRAMES);
 	const size_t at = kp_index_add(&report->arena, &scene->chains, key, length * sizeof(*key));

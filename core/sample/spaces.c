@@ -19,6 +19,15 @@ struct kp_space *kp_space_of(struct kp_spaces *spaces, uint32_t pid)
 	return spaces->spaces.items[at];
 }
 
+size_t kp_space_epoch(const struct kp_space *space, uint64_t time)
+{
+	size_t nr_begun = 0;
+
+	kp_each(epoch, &space->epochs)
+		nr_begun += epoch->time <= time;
+	return nr_begun;
+}
+
 struct kp_module *kp_spaces_module(struct kp_spaces *spaces, const char *path, uint64_t identity)
 {
 	/* The kernel's name ends in that of a symbol, which varies. */

@@ -36,6 +36,8 @@ struct kp_spaces {
 };
 
 struct kp_space *kp_space_of(struct kp_spaces *spaces, uint32_t pid);
+/* How many epochs had begun by then. */
+size_t kp_space_epoch(const struct kp_space *space, uint64_t time);
 /* `identity` tells files with the same path apart, and may be 0. */
 struct kp_module *kp_spaces_module(struct kp_spaces *spaces, const char *path, uint64_t identity);
 const struct kp_mapping *kp_spaces_find(const struct kp_spaces *spaces, uint32_t pid, uint64_t time,

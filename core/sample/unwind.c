@@ -141,7 +141,7 @@ void kp_unwind_forget(struct kp_space *space)
 	space->unwind_cache = NULL;
 }
 
-static unw_addr_space_t cache_for(struct kp_space *space)
+static unw_addr_space_t cache_for(struct kp_space *space, uint64_t time)
 {
 	static unw_accessors_t accessors = { .find_proc_info = find_procedure,
 					     .put_unwind_info = release_procedure,
@@ -149,7 +149,7 @@ static unw_addr_space_t cache_for(struct kp_space *space)
 					     .access_mem = read_memory,
 					     .access_reg = read_register,
 					     .access_fpreg = read_no_float };
-	const size_t nr_changes = space->mappings.length + space->epochs.length;
+	const size_t nr_changes = space->mappings.length + kp_space_epoch(space, time);
 
 	if (!space->unwind_cache && (space->unwind_cache = unw_create_addr_space(&accessors, 0)))
 		unw_set_caching_policy(space->unwind_cache, UNW_CACHE_GLOBAL);
@@ -163,7 +163,7 @@ size_t kp_unwind(struct kp_spaces *spaces, const struct kp_sample *sample, uint6
 		 size_t capacity)
 {
 	struct walk walk = { .spaces = spaces, .sample = sample };
-	unw_addr_space_t cache = cache_for(kp_space_of(spaces, sample->pid));
+	unw_addr_space_t cache = cache_for(kp_space_of(spaces, sample->pid), sample->time);
 	unw_cursor_t cursor;
 	size_t length = 1;
 

@@ -41,6 +41,7 @@ int kp_perf_add_event(struct kp_perf_data *data, struct kp_bytes bytes, struct k
 									     : "user+kernel" });
 
 	report->totals[event] = KP_NO_SAMPLES;
+	data->has_stack_copies |= (attr->sample_type & PERF_SAMPLE_STACK_USER) != 0;
 	while (ids.left >= sizeof(uint64_t))
 		kp_perf_add_id(data, kp_take_u64(&ids), event);
 	return 0;

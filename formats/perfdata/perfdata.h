@@ -20,6 +20,13 @@ void kp_timeline_add(struct kp_timeline *timeline, const struct kp_sample *sampl
 /* Fills the report's intervals and CPUs. */
 void kp_timeline_finish(const struct kp_timeline *timeline, struct kp_report *report);
 
+/* Samples that wait to be unwound. */
+struct kp_round {
+	struct kp_arena arena;
+	KP_LIST(struct kp_perf_record) samples;
+	size_t size;
+};
+
 struct kp_perf_data {
 	struct kp_import *import;
 	struct kp_report *report;
@@ -30,6 +37,8 @@ struct kp_perf_data {
 	KP_LIST(size_t) events;	       /* by id */
 	KP_LIST(uint64_t) last_values; /* by counter */
 	uint64_t nr_strays, nr_lost_by_event;
+	struct kp_round this_round, last_round;
+	bool has_stack_copies;
 	bool is_cut;
 };
 
@@ -61,5 +70,9 @@ void kp_perf_take_build_id(struct kp_perf_data *data, const struct kp_perf_recor
 
 /* records.c. Reads up to this position of the file. */
 int kp_perf_read_records(struct kp_perf_data *data, uint64_t end);
+/* delay.c. Ending a round takes the samples of the one before it. */
+bool kp_perf_must_delay(const struct kp_perf_data *data, const struct kp_perf_record *record);
+int kp_perf_delay(struct kp_perf_data *data, const struct kp_perf_record *record);
+int kp_perf_end_round(struct kp_perf_data *data);
 /* samples.c */
 int kp_perf_take_kernel_record(struct kp_perf_data *data, const struct kp_perf_record *record);

@@ -9,6 +9,7 @@ enum {
 	EVENT_TYPE,
 	TRACING_DATA,
 	BUILD_ID,
+	FINISHED_ROUND,
 	AUXTRACE = 71,
 	EVENT_UPDATE = 78,
 	FEATURE = 80,
@@ -68,8 +69,12 @@ static int take_record(struct kp_perf_data *data, const struct kp_perf_record *r
 {
 	struct kp_bytes body = record->body;
 
+	if (kp_perf_must_delay(data, record))
+		return kp_perf_delay(data, record);
 	if (record->type < FIRST_TOOL_RECORD)
 		return kp_perf_take_kernel_record(data, record);
+	if (record->type == FINISHED_ROUND)
+		return kp_perf_end_round(data);
 	if (record->type == ATTR)
 		return take_attr(data, body);
 	if (record->type == EVENT_TYPE)
@@ -199,6 +204,10 @@ int kp_perf_read_records(struct kp_perf_data *data, uint64_t end)
 	while (ret > 0 && data->import->stream.position < end)
 		ret = read_record(data, &inflater, end);
 	data->is_cut |= inflater.out.pos != 0;
+	while (ret >= 0 && (data->this_round.samples.length || data->last_round.samples.length))
+		ret = kp_perf_end_round(data);
+	kp_arena_deinit(&data->this_round.arena);
+	kp_arena_deinit(&data->last_round.arena);
 	ZSTD_freeDStream(inflater.stream);
 	return KP_MIN(ret, 0);
 }

@@ -83,10 +83,12 @@ Test(import, symbols_need_the_same_build)
 	need_perf();
 	must("export HOME=$PWD; cp $(which work) program; perf record -N -e cpu-clock:u "
 	     "--call-graph dwarf -F 500 -o recording ./program callers 600; kpshim import "
-	     "recording -o same.json; "
+	     "recording -o same.json; support samples_first recording; kpshim import recording -o "
+	     "reordered.json; "
 	     "cp $(which regions) program; kpshim import recording -o other.json");
 	expect("same.json", "(share_under(\"heavy_caller\") | near(0.75; 0.1)), "
 			    "thread(\"uneven-600\").program == \"program\"");
+	expect_all("same.json reordered.json", "map(share_under(\"heavy_caller\")) | .[0] == .[1]");
 	expect("other.json",
 	       "share_under(\"heavy_caller\") == 0 and share_under(\"[program]\") > 0.5");
 }
