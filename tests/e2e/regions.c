@@ -85,7 +85,8 @@ Test(regions, one_read_per_group)
 {
 	need_perf();
 	need("strace true", "strace cannot trace here");
+	/* The loader's calls, which vary with its addresses, come before the first counter. */
 	must("calls() { KPSHIM_EVENTS=task-clock,page-faults strace -E LD_PRELOAD=$SHIM -o trace "
-	     "regions empty $1; wc -l <trace; }; "
+	     "regions empty $1; sed -n '/^perf_event_open/,$p' trace | wc -l; }; "
 	     "[ $(($(calls 1100) - $(calls 100))) = 2000 ]");
 }

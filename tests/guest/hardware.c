@@ -117,7 +117,9 @@ PMU_TEST(hardware, a_region_around_a_loop)
 
 Test(hardware, regions_read_in_user_space)
 {
+	/* At random addresses, the loader makes a varying number of calls to align libraries. */
 	on_pmu(true,
+	       "echo 0 >/proc/sys/kernel/randomize_va_space\n"
 	       "echo 1 >/proc/sys/kernel/perf_user_access\n"
 	       "export KPSHIM_EVENTS=instructions:u,cycles:u\n"
 	       "shim regions loop 1000000 10; KPSHIM_OUTPUT=empty.json shim regions empty 10000\n"
