@@ -5,7 +5,8 @@
 
 struct kp_meter {
 	struct kp_counters counters;
-	pid_t tid; /* 0: the process */
+	struct kp_fd scheduler; /* held if migrations come from accounting */
+	pid_t tid;		/* 0: the process */
 	bool paused;
 	/* Accounts cannot be started or stopped, so these are subtracted or shown in their place.
 	 */
@@ -13,6 +14,9 @@ struct kp_meter {
 	uint64_t frozen[KP_ACCOUNT_WORDS];
 };
 
+/* Gives a thread its own counters, switched off. */
+void kp_meter_open(struct kp_meter *meter);
+void kp_meter_close(struct kp_meter *meter);
 /* Counts the accounts from now, not from the task's birth. */
 void kp_meter_zero(struct kp_meter *meter);
 void kp_meter_pause(struct kp_meter *meter, bool paused);

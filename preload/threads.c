@@ -73,7 +73,8 @@ struct kp_thread *kp_thread_reserve(const char *routine)
 	thread->record = record;
 	thread->nr_destructor_rounds = 0;
 	thread->nr_direct = 0;
-	thread->meter = (struct kp_meter){ .counters = thread->meter.counters };
+	thread->meter =
+		(struct kp_meter){ .counters = thread->meter.counters, .scheduler.number = -1 };
 	kp_counters_init(&thread->meter.counters, KP_FAULT_UNREADABLE);
 	return thread;
 }
@@ -98,13 +99,6 @@ void kp_thread_release(struct kp_thread *thread)
 	free_thread(thread);
 }
 
-static void open_own_counters(struct kp_thread *thread)
-{
-	const struct kp_target target = { .pid = thread->meter.tid, .cpu = -1, .user_reads = true };
-
-	kp_counters_open(&thread->meter.counters, &target);
-}
-
 static void give_row(struct kp_thread *thread, pid_t tid)
 {
 	thread->record->tid = thread->meter.tid = tid;
@@ -122,7 +116,7 @@ void kp_thread_open(struct kp_thread *thread, pid_t tid)
 	give_row(thread, tid);
 	thread->record->start_ns = kp_clock_ns(CLOCK_MONOTONIC) - kp.started_ns;
 	thread->nr_openings++;
-	open_own_counters(thread);
+	kp_meter_open(&thread->meter);
 }
 
 void kp_thread_begin(struct kp_thread *thread, bool is_new)
@@ -224,7 +218,7 @@ void kp_threads_split(void)
 			kp_group_close(&kp_table.whole.counters, i, KP_FAULT_UNREADABLE);
 	if (!main)
 		return;
-	open_own_counters(main);
+	kp_meter_open(&main->meter);
 	if (!kp_table.paused)
 		kp_counters_switch(&main->meter.counters, true);
 }
@@ -253,7 +247,7 @@ static void end(void *context)
 	kp_self = NULL;
 	if (thread == kp_table.main)
 		kp_table.main = NULL;
-	kp_counters_close(&thread->meter.counters);
+	kp_meter_close(&thread->meter);
 	kp_signal_stack_take_back();
 	free_thread(thread);
 	if (pool.nr_ended_rows < KP_MAX_ROWS || record == kp_table.first || !kp_fold(record))
@@ -276,7 +270,7 @@ static void on_thread_end(void *context)
 bool kp_threads_start(const struct kp_counters *inherited)
 {
 	memset(&pool, 0, sizeof(pool));
-	kp_table = (struct kp_table){ .whole.counters = *inherited,
+	kp_table = (struct kp_table){ .whole = { .counters = *inherited, .scheduler.number = -1 },
 				      .whole_reading = kp_arena_alloc(&kp.own, reading_size()) };
 	kp_self = NULL;
 	if (!kp_table.whole_reading ||

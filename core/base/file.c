@@ -8,20 +8,24 @@
 
 #define SHORT_PATH_SIZE 512
 
-int kp_read_text_at(int dir, const char *path, char *text, size_t size)
+static int end_text(char *text, int length)
 {
-	KP_AUTO_CLOSE int fd = kp_open_at(dir, path, O_RDONLY | O_NONBLOCK);
-
-	text[0] = '\0';
-	if (fd < 0)
-		return fd;
-
-	int length = kp_sys(SYS_read, fd, text, size - 1);
-
 	if (length > 0 && text[length - 1] == '\n')
 		length--;
 	text[KP_MAX(length, 0)] = '\0';
 	return length;
+}
+
+int kp_read_text_at(int dir, const char *path, char *text, size_t size)
+{
+	KP_AUTO_CLOSE int fd = kp_open_at(dir, path, O_RDONLY | O_NONBLOCK);
+
+	return end_text(text, fd < 0 ? fd : kp_sys(SYS_read, fd, text, size - 1));
+}
+
+int kp_reread_text(int fd, char *text, size_t size)
+{
+	return end_text(text, kp_sys(SYS_pread64, fd, text, size - 1, 0));
 }
 
 int kp_read_text(char *text, size_t size, const char *path_format, ...)

@@ -7,6 +7,7 @@
 
 /* Reads the start of a file as a string without its last line end. Gives the length or -errno. */
 int kp_read_text_at(int dir, const char *path, char *text, size_t size);
+int kp_reread_text(int fd, char *text, size_t size);
 int kp_read_text(char *text, size_t size, const char *path_format, ...) KP_PRINTF(3, 4);
 /* What follows "KEY :" on the line that starts so, or NULL. */
 const char *kp_find_field(const char *text, const char *key);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#define PATH_SIZE 64
 #define FAULT_ACCOUNTS                                                                 \
 	(KP_ACCOUNT_BIT(KP_ACCOUNT_FAULTS) | KP_ACCOUNT_BIT(KP_ACCOUNT_MINOR_FAULTS) | \
 	 KP_ACCOUNT_BIT(KP_ACCOUNT_MAJOR_FAULTS))
@@ -41,18 +42,31 @@ int64_t kp_thread_cpu_ns(pid_t tid)
 	return kp_clock_ns((clockid_t)(~(uint32_t)tid << 3 | 6));
 }
 
-int kp_task_read(const struct kp_task *task, const char *file, char *text, size_t size)
+static const char *path_of(const struct kp_task *task, const char *file, char path[PATH_SIZE])
 {
 	const char *proc = task->proc == AT_FDCWD ? "/proc/" : "";
-	char path[64];
 
 	if (task->is_caller)
-		kp_format(path, sizeof(path), "%sthread-self/%s", proc, file);
+		kp_format(path, PATH_SIZE, "%sthread-self/%s", proc, file);
 	else if (task->pid)
-		kp_format(path, sizeof(path), "%s%d/task/%d/%s", proc, task->pid, task->tid, file);
+		kp_format(path, PATH_SIZE, "%s%d/task/%d/%s", proc, task->pid, task->tid, file);
 	else
-		kp_format(path, sizeof(path), "%sself/task/%d/%s", proc, task->tid, file);
-	return kp_read_text_at(task->proc, path, text, size);
+		kp_format(path, PATH_SIZE, "%sself/task/%d/%s", proc, task->tid, file);
+	return path;
+}
+
+int kp_task_read(const struct kp_task *task, const char *file, char *text, size_t size)
+{
+	char path[PATH_SIZE];
+
+	return kp_read_text_at(task->proc, path_of(task, file, path), text, size);
+}
+
+int kp_task_open_scheduler(const struct kp_task *task)
+{
+	char path[PATH_SIZE];
+
+	return kp_open_at(task->proc, path_of(task, "sched", path), O_RDONLY);
 }
 
 static void set(uint64_t *block, enum kp_account account, uint64_t value)
@@ -146,9 +160,11 @@ static void read_scheduler(const struct kp_task *task, uint64_t *block)
 {
 	char text[768];
 	uint64_t number;
+	const int length = task->scheduler > 0 ? kp_reread_text(task->scheduler, text, sizeof(text))
+					       : kp_task_read(task, "sched", text, sizeof(text));
 
 	/* A number that the buffer cut short must not be taken. */
-	if (kp_task_read(task, "sched", text, sizeof(text)) <= 0 || !strrchr(text, '\n'))
+	if (length <= 0 || !strrchr(text, '\n'))
 		return;
 	*strrchr(text, '\n') = '\0';
 	if (field_number(text, "se.nr_migrations", &number))

@@ -28,8 +28,9 @@ enum kp_account kp_account_for(const struct perf_event_attr *attr);
 struct kp_task {
 	pid_t tid; /* 0: this whole process */
 	bool is_caller;
-	int proc;  /* /proc as a directory, or AT_FDCWD to go by path */
-	pid_t pid; /* 0: this process */
+	int proc;      /* /proc as a directory, or AT_FDCWD to go by path */
+	pid_t pid;     /* 0: this process */
+	int scheduler; /* if above 0, from kp_task_open_scheduler() */
 };
 
 void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block[KP_ACCOUNT_WORDS]);
@@ -38,5 +39,7 @@ struct rusage;
 void kp_account_from_usage(const struct rusage *usage, uint64_t block[KP_ACCOUNT_WORDS]);
 /* Negative once the thread is gone. */
 int64_t kp_thread_cpu_ns(pid_t tid);
+/* The file that has its migrations, for a reader who cannot open one later. Or -errno. */
+int kp_task_open_scheduler(const struct kp_task *task);
 /* Reads one of the thread's files in /proc, as kp_read_text() does. */
 int kp_task_read(const struct kp_task *task, const char *file, char *text, size_t size);

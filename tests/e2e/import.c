@@ -54,8 +54,11 @@ Test(import, every_layout)
 Test(import, fresh_recordings_agree_with_perf_script)
 {
 	static const char *const options[] = {
-		"-e cpu-clock -g", "-e cpu-clock,page-faults -c 100000 --sample-cpu -k monotonic",
-		"-e '{cpu-clock,page-faults}:S'", "-e cpu-clock -z",
+		"-e cpu-clock -g --user-callchains",
+		"-e cpu-clock -g",
+		"-e cpu-clock,page-faults -c 100000 --sample-cpu -k monotonic",
+		"-e '{cpu-clock,page-faults}:S'",
+		"-e cpu-clock -z",
 		"-e cpu-clock --sample-identifier -d -W"
 	};
 
@@ -82,7 +85,8 @@ Test(import, symbols_need_the_same_build)
 {
 	need_perf();
 	must("export HOME=$PWD; cp $(which work) program; perf record -N -e cpu-clock:u "
-	     "--call-graph dwarf -F 500 -o recording ./program callers 600; kpshim import "
+	     "--call-graph dwarf --user-callchains -F 500 -o recording ./program callers 600; "
+	     "kpshim import "
 	     "recording -o same.json; support samples_first recording; kpshim import recording -o "
 	     "reordered.json; "
 	     "cp $(which regions) program; kpshim import recording -o other.json");

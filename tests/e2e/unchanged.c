@@ -102,6 +102,10 @@ static const struct host hosts[] = {
 
 	{ "@ descriptors first", ENDS, NULL },
 	{ "ulimit -Sn 1024; @ descriptors first", ENDS, ROOMY },
+	{ "KPSHIM_SOURCE=accounting @ descriptors first", ENDS, ROOMY },
+	{ "KPSHIM_SOURCE=accounting @ descriptors migrate",
+	  ".[0].threads[1:] | map(count(\"cpu-migrations\") | within(49; 60)) == [true, true]",
+	  "[ $(nproc) -ge 2 ]" },
 	{ "@ descriptors vanishing_ids", "(.[0].threads | length) == 3001", NULL },
 	{ "KPSHIM_SOURCE=accounting @ descriptors vanishing_ids", "(.[0].threads | length) == 3001",
 	  NULL },

@@ -2,6 +2,7 @@
 #include "tests/hosts/host.h"
 
 #include <dirent.h>
+#include <stdbool.h>
 
 static int fill_table(void)
 {
@@ -28,6 +29,31 @@ SCENARIO(first)
 	}
 	getrlimit(RLIMIT_NOFILE, &limit);
 	printf("%lu\n", limit.rlim_cur);
+}
+
+static void *hop(void *then_lose_descriptors)
+{
+	cpu_set_t allowed, one;
+
+	CHECK(!sched_getaffinity(0, sizeof(allowed), &allowed));
+	for (int cpu = 0, hops = 0; hops < 50; cpu = (cpu + 1) % CPU_SETSIZE) {
+		if (!CPU_ISSET(cpu, &allowed))
+			continue;
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		CHECK(!sched_setaffinity(0, sizeof(one), &one));
+		hops++;
+	}
+	if (then_lose_descriptors)
+		raw_syscall(SYS_close_range, 3, ~0U, 0);
+	return NULL;
+}
+
+/* Migrations are read from a file that the shim holds open, unless the host takes it. */
+SCENARIO(migrate)
+{
+	run_thread(hop, false);
+	run_thread(hop, true);
 }
 
 static void *unmap_own_id(void *id)
