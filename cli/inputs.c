@@ -27,7 +27,7 @@ static bool is_report_name(const char *name)
 {
 	const char *dot = strrchr(name, '.');
 
-	return dot && (kp_same(dot, ".json") || kp_same(dot, ".jsonl"));
+	return dot && (kp_equal_any_case(dot, ".json") || kp_equal_any_case(dot, ".jsonl"));
 }
 
 static int is_visible(const struct dirent *entry)

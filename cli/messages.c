@@ -14,7 +14,7 @@ static bool has_unicode;
 
 void kp_locale_init(void)
 {
-	has_unicode = setlocale(LC_CTYPE, "") && kp_same(nl_langinfo(CODESET), "UTF-8");
+	has_unicode = setlocale(LC_CTYPE, "") && kp_equal_any_case(nl_langinfo(CODESET), "UTF-8");
 	/* Reports are UTF-8 whatever the user's locale, and their text must be measured. */
 	if (!has_unicode)
 		setlocale(LC_CTYPE, "C.UTF-8");

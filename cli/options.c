@@ -65,7 +65,7 @@ size_t kp_option_choice(const char *option, const char *text, const char *const 
 	char all[256] = "";
 
 	for (size_t i = 0; i < nr_choices; i++) {
-		if (kp_same(trimmed(text), choices[i]))
+		if (kp_equal_any_case(trimmed(text), choices[i]))
 			return i;
 		kp_append(all, sizeof(all), "%s%s",
 			  !i		       ? ""

@@ -100,7 +100,7 @@ static int run(int argc, char **argv)
 		else if (option == 's')
 			sort = optarg;
 		else if (option == 't')
-			view.top = kp_same(optarg, "all")
+			view.top = kp_equal_any_case(optarg, "all")
 					   ? SIZE_MAX
 					   : kp_option_number("--top", optarg, 1, INT32_MAX);
 		else

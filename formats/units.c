@@ -119,7 +119,7 @@ enum kp_quantity kp_parse_quantity(const char *text, double *value)
 		return KP_NO_QUANTITY;
 	suffix = kp_trim(suffix);
 	kp_each_in(unit, units, KP_LENGTH(units)) {
-		if (kp_same(suffix, unit->suffix)) {
+		if (kp_equal_any_case(suffix, unit->suffix)) {
 			*value *= unit->factor;
 			return unit->kind;
 		}

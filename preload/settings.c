@@ -47,7 +47,7 @@ static int read_choice(struct reader *reader, const char *name, const char *word
 		return fallback;
 	kp_format(copy, sizeof(copy), "%s", words);
 	for (const char *word; (word = kp_next_item(&rest, ',')); position++)
-		if (kp_same(value, word))
+		if (kp_equal_any_case(value, word))
 			return position;
 	kp_strings_addf(reader->arena, reader->warnings, "%s: '%.*s' is ignored; use %s", name, 80,
 			value, advice);

@@ -128,8 +128,8 @@ static void open_output(void)
 static void start(KP_UNUSED void *unused)
 {
 	const size_t source = kp_environment_find(given.envp, "KPSHIM_SOURCE");
-	const enum kp_leeway leeway = kp_try_leeway(
-		!kp_same(given.envp[source] ? given.envp[source] : "", "KPSHIM_SOURCE=accounting"));
+	const enum kp_leeway leeway = kp_try_leeway(!kp_equal_any_case(
+		given.envp[source] ? given.envp[source] : "", "KPSHIM_SOURCE=accounting"));
 	struct kp_counters counters;
 
 	if (!leeway) {

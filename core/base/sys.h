@@ -59,11 +59,11 @@ static inline void kp_close(int fd)
 		kp_sys_long(SYS_close, fd);
 }
 
-static inline void kp_close_at_exit(const int *fd)
+static inline void kp_close_at_scope_end(const int *fd)
 {
 	kp_close(*fd);
 }
-#define KP_AUTO_CLOSE KP_CLEANUP(kp_close_at_exit)
+#define KP_AUTO_CLOSE KP_CLEANUP(kp_close_at_scope_end)
 
 /* Zeroed memory, or NULL. `sharing` is MAP_PRIVATE or MAP_SHARED. */
 static inline void *kp_map(size_t size, int sharing)

@@ -44,7 +44,7 @@ const char *kp_after(const char *text, const char *prefix)
 	return text;
 }
 
-bool kp_same(const char *a, const char *b)
+bool kp_equal_any_case(const char *a, const char *b)
 {
 	const char *rest = kp_after(a, b);
 
@@ -60,7 +60,7 @@ bool kp_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), suffix_length = strlen(suffix);
 
-	return length >= suffix_length && kp_same(text + length - suffix_length, suffix);
+	return length >= suffix_length && kp_equal_any_case(text + length - suffix_length, suffix);
 }
 
 const char *kp_basename(const char *path)

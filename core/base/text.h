@@ -18,7 +18,7 @@ char *kp_trim(char *text);
 /* The next trimmed, non-empty item of a list, cut out in place; NULL at the end. */
 char *kp_next_item(char **list, char separator);
 /* These two ignore ASCII letter case. kp_after() gives what follows `prefix`, or NULL. */
-bool kp_same(const char *a, const char *b);
+bool kp_equal_any_case(const char *a, const char *b);
 const char *kp_after(const char *text, const char *prefix);
 /* Exact equality, where NULL equals only NULL. */
 bool kp_equal(const char *a, const char *b);

@@ -103,7 +103,8 @@ int kp_generic_resolve(const char *name, struct perf_event_attr *attr)
 	uint64_t raw;
 
 	kp_each_in(event, simple, KP_LENGTH(simple)) {
-		if (kp_same(name, event->name) || (*event->alias && kp_same(name, event->alias))) {
+		if (kp_equal_any_case(name, event->name) ||
+		    (*event->alias && kp_equal_any_case(name, event->alias))) {
 			attr->type = event->type;
 			attr->config = event->config;
 			return 0;

@@ -81,7 +81,7 @@ static void add_preset(struct parser *parser, const char *name)
 	struct kp_nearest nearest;
 
 	kp_each_in(preset, kp_presets, kp_nr_presets) {
-		if (!kp_same(name, preset->name))
+		if (!kp_equal_any_case(name, preset->name))
 			continue;
 
 		char *rest = kp_arena_copy(parser->arena, preset->events);

@@ -23,18 +23,18 @@ static bool find_entry(const char *root, const char *pmu, const char *folder, co
 
 	kp_dir_open(&dir, "%s/%s/%s", root, pmu, folder);
 	for (const char *entry; (entry = kp_dir_next(&dir));)
-		if (kp_same(entry, name))
+		if (kp_equal_any_case(entry, name))
 			return kp_format(found, NAME_SIZE, "%s", entry) < NAME_SIZE;
 	return false;
 }
 
 static __u64 *config_named(struct perf_event_attr *attr, const char *name)
 {
-	if (kp_same(name, "config"))
+	if (kp_equal_any_case(name, "config"))
 		return &attr->config;
-	if (kp_same(name, "config1"))
+	if (kp_equal_any_case(name, "config1"))
 		return &attr->config1;
-	return kp_same(name, "config2") ? &attr->config2 : NULL;
+	return kp_equal_any_case(name, "config2") ? &attr->config2 : NULL;
 }
 
 /* A format such as "config:0-7,32-35" says where the bits of a value go, lowest first. */
@@ -104,12 +104,13 @@ static int apply_term(struct lookup *lookup, char *term)
 	if (equals)
 		*equals = '\0';
 	term = kp_trim(term);
-	if (equals && *text && kp_same(term, "name")) {
+	if (equals && *text && kp_equal_any_case(term, "name")) {
 		lookup->event->name = kp_arena_format(lookup->arena, "%s", text);
 		return 0;
 	}
 	/* Sampling terms, and parameters that a named event leaves to the user. */
-	if (kp_same(term, "period") || kp_same(term, "freq") || kp_same(text, "?"))
+	if (kp_equal_any_case(term, "period") || kp_equal_any_case(term, "freq") ||
+	    kp_equal_any_case(text, "?"))
 		return 0;
 	if (!kp_parse_number(text, 0, &value))
 		return kp_fail(lookup->err, -EINVAL, "the value '%s' of '%s' is not a number", text,
@@ -200,7 +201,7 @@ void kp_cores_find(const char *root, struct kp_cores *cores)
 	cores->nr_types = 0;
 	kp_dir_open(&dir, "%s", root);
 	for (const char *pmu; cores->nr_types < KP_MAX_CORE_TYPES && (pmu = kp_dir_next(&dir));)
-		if ((kp_same(pmu, "cpu") ||
+		if ((kp_equal_any_case(pmu, "cpu") ||
 		     kp_read_text(text, sizeof(text), "%s/%s/cpus", root, pmu) > 0) &&
 		    kp_read_text(text, sizeof(text), "%s/%s/type", root, pmu) > 0 &&
 		    kp_parse_number(text, 10, &type))

@@ -35,7 +35,7 @@ int kp_tracepoint_resolve(const char *root, const char *system, const char *name
 		return -ENOENT;
 	event->attr.type = PERF_TYPE_TRACEPOINT;
 	event->attr.config = id;
-	event->fires_in_user = kp_same(system, "syscalls");
+	event->fires_in_user = kp_equal_any_case(system, "syscalls");
 	return 0;
 }
 

@@ -307,7 +307,7 @@ static struct kp_trial *trial_in_round(const struct kp_catalog *catalog,
 struct kp_series kp_catalog_series(struct kp_catalog *catalog, const char *event)
 {
 	const size_t at = kp_index_find(&catalog->events, event, strlen(event));
-	const bool is_elapsed = at == KP_NOT_FOUND && kp_same(event, "elapsed");
+	const bool is_elapsed = at == KP_NOT_FOUND && kp_equal_any_case(event, "elapsed");
 	struct kp_series series = { .values = kp_arena_alloc(&catalog->arena,
 							     catalog->nr_rounds * sizeof(double)),
 				    .length = catalog->nr_rounds,

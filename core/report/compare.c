@@ -18,9 +18,9 @@ static const struct kp_column *column_of(const struct kp_side *side, const char 
 	static const struct kp_column elapsed = { .name = "elapsed", .unit = "ns" };
 	const size_t at = kp_report_find_event(side->report, name);
 
-	return at != KP_NOT_FOUND	     ? &side->report->events.items[at]
-	       : kp_same(name, elapsed.name) ? &elapsed
-					     : NULL;
+	return at != KP_NOT_FOUND		       ? &side->report->events.items[at]
+	       : kp_equal_any_case(name, elapsed.name) ? &elapsed
+						       : NULL;
 }
 
 static int explain_missing(const struct kp_side *side, const char *name, struct kp_error *err)
@@ -228,7 +228,7 @@ static void add_unlimited(struct kp_comparison *comparison, const char *name)
 	struct kp_error err;
 
 	kp_each(finding, &comparison->findings)
-		if (finding->limit && kp_same(finding->event, name))
+		if (finding->limit && kp_equal_any_case(finding->event, name))
 			return;
 	if (add_finding(comparison, name, NULL, &err) == -EINVAL)
 		kp_strings_addf(&comparison->arena, &comparison->warnings, "%s", err.text);

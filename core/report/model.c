@@ -131,7 +131,7 @@ size_t kp_report_find_event(const struct kp_report *report, const char *name)
 	for (size_t i = 0; i < report->events.length; i++) {
 		if (kp_equal(report->events.items[i].name, name))
 			return i;
-		if (found == KP_NOT_FOUND && kp_same(report->events.items[i].name, name))
+		if (found == KP_NOT_FOUND && kp_equal_any_case(report->events.items[i].name, name))
 			found = i;
 	}
 	return found;
@@ -154,7 +154,7 @@ size_t kp_report_lead_event(const struct kp_report *report)
 		if (kp_equal(event->unit, "ns"))
 			merit = kp_report_counts_idle_time(report) ? 1 : 5;
 		else if (kp_report_counts_idle_time(report) &&
-			 kp_same(event->name, "context-switches"))
+			 kp_equal_any_case(event->name, "context-switches"))
 			merit = 3;
 		if (report->totals[i].has_samples && !report->totals[i].samples)
 			merit = 1;

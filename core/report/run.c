@@ -94,7 +94,7 @@ int kp_signal_parse(const char *text)
 	const char *name = kp_after(text, "SIG") ? text + 3 : text;
 	uint64_t number;
 
-	if (kp_same(text, "none"))
+	if (kp_equal_any_case(text, "none"))
 		return 0;
 	if (kp_parse_number(text, 10, &number))
 		return number < NSIG ? (int)number : -1;
@@ -103,9 +103,9 @@ int kp_signal_parse(const char *text)
 	if (kp_after(name, "RTMAX"))
 		return parse_realtime(name + 5, SIGRTMAX, '-');
 	for (int i = 1; i <= SIGSYS; i++)
-		if (kp_same(name, sigabbrev_np(i)))
+		if (kp_equal_any_case(name, sigabbrev_np(i)))
 			return i;
-	return kp_same(name, "IO") ? SIGIO : -1;
+	return kp_equal_any_case(name, "IO") ? SIGIO : -1;
 }
 
 bool kp_signal_can_snapshot(int number)

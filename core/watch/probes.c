@@ -91,7 +91,7 @@ static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t 
 		const bool takes_slot =
 			kp_is_hardware(&event->attr) || event->attr.type == PERF_TYPE_BREAKPOINT;
 
-		if (samples->nr_groups ? kp_same(event->name, samples->events.items->name)
+		if (samples->nr_groups ? kp_equal_any_case(event->name, samples->events.items->name)
 				       : watch->spec.subject == KP_WATCH_TOTALS &&
 						 (takes_slot || event->problem))
 			continue;

@@ -33,7 +33,8 @@ static void start_set(struct search *search, const char **attributes)
 	__typeof__(search->found) match = NOT_FOUND;
 
 	if (kp_equal(attribute(attributes, "symbol_name"), gpu->metric_set))
-		match = kp_same(attribute(attributes, "hw_config_guid"), gpu->uuid) ? BY_UUID
+		match = kp_equal_any_case(attribute(attributes, "hw_config_guid"), gpu->uuid)
+				? BY_UUID
 			: kp_after(attribute(attributes, "chipset"), gpu->platform->chipset)
 				? BY_NAME
 				: OTHER_CHIPSET;
@@ -56,7 +57,7 @@ static void start_element(void *context, const char *name, const char **attribut
 			kp_arena_copy(search->arena, attribute(attributes, "symbol_name")),
 			kp_arena_copy(search->arena, attribute(attributes, "equation")),
 			kp_arena_copy(search->arena, attribute(attributes, "availability")),
-			kp_same(attribute(attributes, "data_type"), "float")
+			kp_equal_any_case(attribute(attributes, "data_type"), "float")
 		};
 }
 
