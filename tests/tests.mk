@@ -1,18 +1,27 @@
 # The test runner, and the programs that the tests run.
 TEST_SOURCES := $(wildcard tests/unit/*.c tests/e2e/*.c tests/guest/*.c tests/support/*.c)
+SCENARIOS := $(wildcard tests/scenarios/*.sh)
 HOSTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/hosts/*.c))
 
 .PHONY: hosts
 hosts: $(HOSTS)
 test-programs: hosts $(BUILD)/tests/run
 
-$(BUILD)/tests/run: $(call objects,tests,$(TEST_SOURCES)) $(BUILD)/obj/libcore.a
+$(BUILD)/tests/run: $(call objects,tests,$(TEST_SOURCES)) $(BUILD)/obj/scenarios.o $(BUILD)/obj/libcore.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcriterion $(COMMAND_LIBRARIES)
 
 $(BUILD)/obj/tests/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -c -o $@ $<
+
+# The folder is a prerequisite because it changes when a file is removed.
+$(BUILD)/obj/scenarios.c: tests/support/list_scenarios.awk tests/scenarios $(SCENARIOS)
+	@mkdir -p $(@D)
+	awk -f $< $(SCENARIOS) >$@
+
+$(BUILD)/obj/scenarios.o: $(BUILD)/obj/scenarios.c
+	$(COMPILE) $(WARNINGS) -O0 -c -o $@ $<
 
 $(BUILD)/tests/hosts/%: tests/hosts/%.c
 	@mkdir -p $(@D)
