@@ -45,3 +45,23 @@ need_two_cpus() {
 need_descriptors() {
 	skip_unless "needs a hard limit of $1 descriptors" test "$(ulimit -Hn)" -ge "$1"
 }
+
+need_mount_namespaces() {
+	need_root
+	skip_unless 'mount namespaces are refused here' unshare -m true
+}
+
+# need_library SONAME
+need_library() {
+	skip_unless "needs $1" grep -F "$1" <<<"$(ldconfig -p)"
+}
+
+# need_breakpoints NUMBER    perf is the judge, so that a fault of ours cannot become a skip.
+need_breakpoints() {
+	need_perf
+	skip_unless "no $1 hardware breakpoints here" perf_counts_all "$(work breakpoints "$1")"
+}
+
+perf_counts_all() {
+	perf stat -x, -o "$ASIDE/trial" -e "$1" true && ! grep '<not' "$ASIDE/trial"
+}

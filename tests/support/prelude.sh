@@ -125,3 +125,13 @@ build_static() {
 support() {
 	/usr/bin/python3 "$ROOT/tests/support/$1.py" "${@:2}"
 }
+
+# build_go OUTPUT [OPTION...]
+build_go() {
+	need go
+	GOCACHE=$ASIDE/go-cache go build -o "$@" "$ROOT/tests/hosts/hello.go"
+}
+
+paranoid_level() {
+	cat /proc/sys/kernel/perf_event_paranoid
+}
