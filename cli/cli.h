@@ -21,18 +21,17 @@ struct kp_command {
 extern const struct kp_command kp_run_command, kp_watch_command, kp_snap_command, kp_report_command,
 	kp_compare_command, kp_export_command, kp_import_command, kp_list_command,
 	kp_doctor_command;
-extern const struct kp_command *kp_current_command;
 
 /* messages.c */
 extern struct kp_arena kp_scratch; /* lasts as long as the command */
-void kp_locale_init(void);
-struct kp_terminal kp_terminal_of(FILE *file);
 void kp_tell(const char *format, ...) KP_PRINTF(1, 2);
 _Noreturn void kp_die(const char *format, ...) KP_PRINTF(1, 2);
-/* The same, and points to the help. */
-_Noreturn void kp_misuse(const char *format, ...) KP_PRINTF(1, 2);
 
 /* options.c */
+/* The functions below take their help from this command. */
+int kp_command_run(const struct kp_command *command, int argc, char **argv);
+/* As kp_die(), and points to the help. */
+_Noreturn void kp_misuse(const char *format, ...) KP_PRINTF(1, 2);
 /* As getopt_long(), which `letters` must start with "+" to stop at the first operand. */
 int kp_next_option(int argc, char **argv, const char *letters, const struct option *options);
 #define KP_END_OF_OPTIONS                   \
@@ -49,6 +48,10 @@ enum kp_grouping kp_option_grouping(const char *text);
 size_t kp_option_event(const char *option, const char *text, const struct kp_report *report);
 /* A variable's value without blanks around it; NULL if unset or empty. */
 const char *kp_setting(const char *name);
+
+/* terminal.c */
+void kp_locale_init(void);
+struct kp_terminal kp_terminal_of(FILE *file);
 
 /* files.c */
 struct kp_file {

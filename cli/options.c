@@ -5,6 +5,26 @@
 
 #define LONGEST_DURATION_NS 1e18
 
+static const struct kp_command *current;
+
+int kp_command_run(const struct kp_command *command, int argc, char **argv)
+{
+	current = command;
+	return command->run(argc, argv);
+}
+
+void kp_misuse(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	const char *text = kp_vprint(&kp_scratch, format, args);
+
+	va_end(args);
+	kp_die("%s; see 'kpshim %s --help'", text, current->name);
+}
+
 int kp_next_option(int argc, char **argv, const char *letters, const struct option *options)
 {
 	const int option = getopt_long(argc, argv,
@@ -13,7 +33,7 @@ int kp_next_option(int argc, char **argv, const char *letters, const struct opti
 				       options, NULL);
 
 	if (option == 'h') {
-		printf("usage: kpshim %s%s", kp_current_command->name, kp_current_command->help);
+		printf("usage: kpshim %s%s", current->name, current->help);
 		exit(0);
 	}
 	if (option == ':')

@@ -3,51 +3,6 @@
 #include "core/report/run.h"
 
 #include <errno.h>
-#include <unistd.h>
-
-#define WINDOW_SIZE ((size_t)256 << 10)
-
-struct kp_bytes kp_stream_peek(struct kp_stream *stream, size_t size)
-{
-	if (stream->end - stream->start < size) {
-		memmove(stream->window, stream->window + stream->start,
-			stream->end - stream->start);
-		stream->end -= stream->start;
-		stream->start = 0;
-	}
-	while (stream->end - stream->start < size) {
-		const ssize_t got =
-			read(stream->fd, stream->window + stream->end, WINDOW_SIZE - stream->end);
-
-		if (got < 0)
-			stream->error = errno;
-		if (got <= 0)
-			break;
-		stream->end += (size_t)got;
-	}
-	return (struct kp_bytes){ stream->window + stream->start,
-				  KP_MIN(size, stream->end - stream->start), false };
-}
-
-bool kp_stream_skip(struct kp_stream *stream, uint64_t size)
-{
-	while (size && kp_stream_peek(stream, 1).left) {
-		const size_t step = KP_MIN(size, stream->end - stream->start);
-
-		stream->start += step;
-		stream->position += step;
-		size -= step;
-	}
-	return !size;
-}
-
-void kp_import_warn_cut(struct kp_import *import)
-{
-	kp_report_warn(&import->report, "%s is cut short at byte %lu; this is what was whole in it",
-		       import->name, import->stream.position);
-	for (size_t i = 0; i < import->report.events.length; i++)
-		import->report.totals[i].partial = import->report.totals[i].known;
-}
 
 static bool starts_with(struct kp_stream *stream, const char *magic)
 {
@@ -87,8 +42,7 @@ int kp_import(struct kp_import *import, int fd)
 	struct kp_report *report = &import->report;
 
 	kp_report_init(report, "import");
-	import->stream = (struct kp_stream){ .fd = fd,
-					     .window = kp_arena_take(&report->arena, WINDOW_SIZE) };
+	import->stream = kp_stream_of(fd, &report->arena);
 	report->totals = kp_counts_new(report);
 	report->run_id = kp_arena_format(&report->arena, "%016lx", kp_random());
 

@@ -14,46 +14,13 @@ struct cpu {
 	uint64_t *previous;
 };
 
-bool kp_cpu_list_has(const char *list, int32_t cpu)
+static struct kp_events copy_events(struct kp_arena *arena, const struct kp_events *events)
 {
-	uint64_t first, last;
+	struct kp_events copy = { 0 };
 
-	while ((list = kp_scan_range(list, &first, &last)))
-		if ((uint64_t)cpu >= first && (uint64_t)cpu <= last)
-			return true;
-	return false;
-}
-
-int kp_cpus_parse(struct kp_arena *arena, const char *list, struct kp_numbers *cpus,
-		  struct kp_error *err)
-{
-	char online[4096], *rest;
-	uint64_t first, last;
-
-	if (kp_read_text(online, sizeof(online), "/sys/devices/system/cpu/online") <= 0)
-		return kp_fail(err, -ENOENT,
-			       "cannot tell which CPUs are online: /sys is not mounted");
-	rest = kp_arena_copy(arena, list ? list : online);
-	for (char *item; (item = kp_next_item(&rest, ','));) {
-		const char *low = kp_next_item(&item, '-'), *high = item ? kp_trim(item) : low;
-
-		if (!low || !kp_parse_number(low, 10, &first) ||
-		    !kp_parse_number(high, 10, &last) || first > last)
-			return kp_fail(err, -EINVAL, "'%s' is no list of CPUs; write it as 0,2-3",
-				       list);
-		for (uint64_t cpu = first; cpu <= last; cpu++) {
-			bool is_new = true;
-
-			if (cpu > INT32_MAX || !kp_cpu_list_has(online, (int32_t)cpu))
-				return kp_fail(err, -ENODEV, "CPU %lu is not online; these are: %s",
-					       cpu, online);
-			kp_each(known, cpus)
-				is_new &= *known != (int32_t)cpu;
-			if (is_new)
-				*kp_push(arena, cpus) = (int32_t)cpu;
-		}
-	}
-	return cpus->length ? 0 : kp_fail(err, -EINVAL, "the list of CPUs is empty");
+	kp_each(event, events)
+		*kp_push(arena, &copy) = *event;
+	return copy;
 }
 
 /* An uncore or energy PMU counts a whole package through one CPU, and a core type has its own. */
@@ -70,7 +37,7 @@ static bool belongs_on(const struct kp_event *event, int32_t cpu)
 static void open_cpu(struct kp_watch *watch, struct cpu *cpu, int32_t number)
 {
 	struct kp_report *report = &watch->report;
-	struct kp_events events = kp_events_copy(&report->arena, &watch->events);
+	struct kp_events events = copy_events(&report->arena, &watch->events);
 	const bool in_cgroup = watch->spec.cgroup >= 0;
 	struct kp_plan_options options = { .target = { .pid = in_cgroup ? watch->spec.cgroup : -1,
 						       .cpu = number,

@@ -60,14 +60,22 @@ struct kp_family {
 	size_t nr_followed;
 };
 
+/* tally.c */
+void kp_tally_add_part(struct kp_tally *tally, const uint64_t words[3]);
+bool kp_tally_read(const struct kp_counters *counters, size_t event, struct kp_tally *tally);
+struct kp_count kp_tally_count(const struct kp_plan *plan, size_t event,
+			       const struct kp_tally *tally);
+
+/* deaths.c */
+int kp_open_guard(pid_t tid);
+bool kp_kernel_reports_deaths(int32_t cpu);
+
 /* probes.c */
 struct kp_counters kp_counters_new(struct kp_arena *arena, const struct kp_plan *plan);
-int kp_open_guard(pid_t tid);
 /* Whether the roots' inherited events count this one. */
 bool kp_family_inherits(const struct kp_family *family, size_t event);
 int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_error *err);
 void kp_family_switch_on(const struct kp_family *family);
-bool kp_tally_read(const struct kp_counters *counters, size_t event, struct kp_tally *tally);
 /* Updates root->family. An event that cannot be read has no parts. */
 void kp_root_read(const struct kp_family *family, struct kp_root *root);
 void kp_family_close(struct kp_family *family);
@@ -75,7 +83,6 @@ void kp_family_close(struct kp_family *family);
 void kp_list_threads(struct kp_arena *arena, pid_t pid, struct kp_numbers *tids);
 
 /* late.c */
-bool kp_kernel_reports_deaths(int32_t cpu);
 /* Unless it `is_running`, the counters start at the thread's exec. */
 void kp_member_attach(struct kp_family *family, size_t row, bool is_running);
 /* Attaches to new threads, and lets go of those that have ended. */
@@ -87,9 +94,6 @@ bool kp_members_missed_much(const struct kp_family *family, size_t event,
 			    const struct kp_count *sum);
 
 /* members.c */
-void kp_tally_add_part(struct kp_tally *tally, const uint64_t words[3]);
-struct kp_count kp_tally_count(const struct kp_plan *plan, size_t event,
-			       const struct kp_tally *tally);
 /* Gives every row its member. */
 void kp_members_catch_up(struct kp_family *family);
 /* Reads the kernel's accounts of the threads that still live. */

@@ -5,8 +5,6 @@
 #include "core/base/sys.h"
 #include "core/watch/family.h"
 
-#include <sys/wait.h>
-
 /* Clocks and hardware events grow with time, so a short gap is a small error. Others may come at
  * once. */
 static bool misses_much(const struct kp_family *family, size_t event, double missed_ns,
@@ -17,45 +15,6 @@ static bool misses_much(const struct kp_family *family, size_t event, double mis
 
 	return missed_ns >
 	       (kp_is_hardware(attr) || kp_is_clock(attr) ? 0.01 * (double)enabled_ns : 0);
-}
-
-static void note_report(void *is_reported, KP_UNUSED const struct kp_ring *ring,
-			struct kp_perf_record *record)
-{
-	*(bool *)is_reported |= record->type == PERF_RECORD_READ;
-}
-
-bool kp_kernel_reports_deaths(int32_t cpu)
-{
-	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					      .size = sizeof(attr),
-					      .config = PERF_COUNT_SW_DUMMY,
-					      .sample_type = KP_RING_SAMPLE_TYPE,
-					      .inherit = 1,
-					      .inherit_stat = 1,
-					      .exclude_kernel = 1,
-					      .exclude_hv = 1,
-					      .sample_id_all = 1,
-					      .use_clockid = 1,
-					      .clockid = CLOCK_MONOTONIC };
-	KP_AUTO_CLOSE const int fd = kp_event_open(&attr, &(struct kp_target){ .cpu = cpu }, -1);
-	/* See the guard of a root. */
-	KP_AUTO_CLOSE KP_UNUSED const int guard = kp_open_guard(0);
-	struct kp_rings rings = { .list = { &(struct kp_ring){ .fd = fd }, 1, 1 } };
-	bool is_reported = false;
-
-	if (kp_rings_map(&rings))
-		return false;
-
-	const int pid = kp_sys(SYS_clone, 0);
-
-	if (!pid)
-		kp_sys_long(SYS_exit_group, 0);
-	if (pid > 0)
-		waitpid(pid, NULL, (int)__WCLONE);
-	kp_rings_drain(&rings, (uint64_t)kp_clock_ns(CLOCK_MONOTONIC), note_report, &is_reported);
-	kp_rings_unmap(&rings);
-	return is_reported;
 }
 
 void kp_member_attach(struct kp_family *family, size_t row, bool is_running)

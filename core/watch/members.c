@@ -4,33 +4,6 @@
 
 #include <string.h>
 
-void kp_tally_add_part(struct kp_tally *tally, const uint64_t words[3])
-{
-	tally->raw += words[0];
-	tally->enabled_ns = KP_MAX(tally->enabled_ns, words[1]);
-	tally->running_ns += words[2];
-	tally->nr_parts++;
-}
-
-struct kp_count kp_tally_count(const struct kp_plan *plan, size_t event,
-			       const struct kp_tally *tally)
-{
-	const struct kp_placement *place = &plan->placements[event];
-	const struct kp_group *group = &plan->groups[place->group];
-	uint64_t reading[KP_MAX_WORDS], *block = reading + group->first_word;
-
-	block[KP_WORD_FAULT] = !tally->nr_parts		 ? KP_FAULT_EVICTED
-			       : (int64_t)tally->raw < 0 ? KP_FAULT_BACKWARDS
-							 : KP_NO_FAULT;
-	/* Only hardware counters take turns. */
-	block[KP_WORD_ENABLED] = group->is_hardware ? KP_MAX(tally->enabled_ns, tally->running_ns)
-						    : tally->running_ns;
-	block[KP_WORD_RUNNING] = tally->running_ns;
-	reading[place->word] = tally->raw;
-	reading[plan->account_word] = KP_ALL_ACCOUNTS;
-	return kp_plan_count(plan, event, reading);
-}
-
 void kp_members_catch_up(struct kp_family *family)
 {
 	struct kp_report *report = family->scene.report;

@@ -135,19 +135,6 @@ static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t t
 			events.items->problem);
 }
 
-/* Without an event of its own, the kernel swaps a root's counts with a child's, in another order.
- */
-int kp_open_guard(pid_t tid)
-{
-	const struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
-					      .size = sizeof(attr),
-					      .config = PERF_COUNT_SW_DUMMY,
-					      .exclude_kernel = 1,
-					      .exclude_hv = 1 };
-
-	return kp_event_open(&attr, &(struct kp_target){ .pid = tid, .cpu = -1 }, -1);
-}
-
 bool kp_family_inherits(const struct kp_family *family, size_t event)
 {
 	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
@@ -373,23 +360,6 @@ void kp_family_switch_on(const struct kp_family *family)
 				kp_counters_switch(counters, true);
 		kp_counters_switch(&root->own, true);
 	}
-}
-
-bool kp_tally_read(const struct kp_counters *counters, size_t event, struct kp_tally *tally)
-{
-	const struct kp_placement *place = &counters->plan->placements[event];
-	const struct kp_group *group = &counters->plan->groups[place->group];
-	const uint32_t member = place->word - group->first_word - KP_WORD_VALUES;
-	uint64_t words[3] = { 0 };
-
-	kp_each_in(fd, &counters->fds[group->first_fd + member * group->nr_legs], group->nr_legs) {
-		if (fd->number < 0)
-			continue;
-		if (kp_sys(SYS_read, fd->number, words, sizeof(words)) != sizeof(words))
-			return false;
-		kp_tally_add_part(tally, words);
-	}
-	return true;
 }
 
 void kp_root_read(const struct kp_family *family, struct kp_root *root)

@@ -8,15 +8,6 @@
 /* Over all kept intervals, so that a machine with many CPUs stays within some 100 MB. */
 #define MAX_CPU_ROWS 100000
 
-struct kp_events kp_events_copy(struct kp_arena *arena, const struct kp_events *events)
-{
-	struct kp_events copy = { 0 };
-
-	kp_each(event, events)
-		*kp_push(arena, &copy) = *event;
-	return copy;
-}
-
 int kp_watch_open(struct kp_watch *watch, const struct kp_watch_spec *spec, struct kp_error *err)
 {
 	struct kp_report *report = &watch->report;

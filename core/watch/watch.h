@@ -86,6 +86,5 @@ struct kp_numbers {
 int kp_cpus_parse(struct kp_arena *arena, const char *list, struct kp_numbers *cpus,
 		  struct kp_error *err);
 bool kp_cpu_list_has(const char *list, int32_t cpu);
-struct kp_events kp_events_copy(struct kp_arena *arena, const struct kp_events *events);
 int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err);
 int kp_watch_tasks(struct kp_watch *watch, struct kp_error *err);

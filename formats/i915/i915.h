@@ -1,7 +1,7 @@
 /* Recordings of Intel GPU counters, as i915-perf-recorder writes them. */
 #pragma once
 
-#include "formats/import.h"
+#include "formats/importer.h"
 
 #include <errno.h>
 

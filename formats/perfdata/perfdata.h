@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/sample/scene.h"
-#include "formats/import.h"
+#include "formats/importer.h"
 
 #include <errno.h>
 
