@@ -1,4 +1,4 @@
-#include "cli/probe.h"
+#include "cli/availability.h"
 #include "core/base/file.h"
 
 #include <sched.h>
@@ -21,7 +21,7 @@ static void show(const char *what, const char *fix)
 
 static bool try_event(const char *what, const char *event, struct kp_target target)
 {
-	const char *reason = kp_probe(&kp_scratch, event, target, KP_SOURCE_PERF).reason;
+	const char *reason = kp_availability(&kp_scratch, event, target, KP_SOURCE_PERF).reason;
 
 	show(what, reason);
 	return !reason;
@@ -36,7 +36,8 @@ static bool setting_is(const char *path, const char *value)
 
 static void check_hardware(void)
 {
-	if (!try_event("hardware counters (cycles, instructions)", "instructions:u", KP_PROBE_SELF))
+	if (!try_event("hardware counters (cycles, instructions)", "instructions:u",
+		       KP_THIS_THREAD))
 		return;
 	show("all hardware counters are free of the watchdog",
 	     setting_is("/proc/sys/kernel/nmi_watchdog", "1")
@@ -52,7 +53,7 @@ static void check_hardware(void)
 static void check_tracepoints(void)
 {
 	if (kp_tracing_root(&(struct kp_event_sources){ 0 }))
-		try_event("tracepoints", "sched:sched_switch", KP_PROBE_SELF);
+		try_event("tracepoints", "sched:sched_switch", KP_THIS_THREAD);
 	else
 		show("tracepoints", geteuid() ? "their names are in /sys/kernel/tracing, which you "
 						"cannot read: run as root, or 'mount -t tracefs -o "
@@ -87,13 +88,13 @@ static int run(int argc, char **argv)
 	show("CPU time, faults and switches from the kernel's accounting",
 	     access("/proc/self/task", R_OK) ? "'mount -t proc proc /proc'" : NULL);
 	try_event("perf events of your own programs, 'run --outside' and '--sample'",
-		  "page-faults:u", KP_PROBE_SELF);
-	try_event("their work in the kernel too", "page-faults:k", KP_PROBE_SELF);
+		  "page-faults:u", KP_THIS_THREAD);
+	try_event("their work in the kernel too", "page-faults:k", KP_THIS_THREAD);
 	check_hardware();
 	try_event("breakpoints (mem:ADDRESS:w)",
-		  kp_print(&kp_scratch, "mem:%p/8:w:u", (void *)&watched), KP_PROBE_SELF);
+		  kp_print(&kp_scratch, "mem:%p/8:w:u", (void *)&watched), KP_THIS_THREAD);
 	check_tracepoints();
-	try_event("whole CPUs and cgroups ('watch -a', -C, -G)", "cpu-clock", KP_PROBE_CPU);
+	try_event("whole CPUs and cgroups ('watch -a', -C, -G)", "cpu-clock", KP_THIS_CPU);
 	show("descriptors for many threads",
 	     descriptors.rlim_max >= AMPLE_DESCRIPTORS
 		     ? NULL

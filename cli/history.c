@@ -22,7 +22,7 @@ struct kp_history *kp_inputs_histories(const struct kp_inputs *inputs)
 	for (size_t i = 0; i < catalog->entries.length; i++) {
 		const struct kp_entry *entry = &catalog->entries.items[i];
 
-		if (!entry->is_copy && catalog->trials.items[entry->trial].is_chosen &&
+		if (!entry->is_copy && catalog->launches.items[entry->launch].is_chosen &&
 		    (entry->final || entry->sequence != KP_NONE))
 			*kp_push(&kp_scratch, &histories[entry->image]) = i;
 	}

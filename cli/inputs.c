@@ -226,17 +226,17 @@ static size_t root_file_of(const struct kp_inputs *inputs, const struct kp_locat
 static void mark_stale(struct kp_inputs *inputs)
 {
 	struct kp_catalog *catalog = &inputs->catalog;
-	uint32_t *trials = kp_arena_alloc(&kp_scratch, inputs->files.length * sizeof(*trials));
+	uint32_t *launches = kp_arena_alloc(&kp_scratch, inputs->files.length * sizeof(*launches));
 
 	for (size_t i = 0; i < catalog->entries.length; i++)
-		trials[inputs->locations.items[i].file] = catalog->entries.items[i].trial;
+		launches[inputs->locations.items[i].file] = catalog->entries.items[i].launch;
 	kp_each(location, &inputs->locations) {
 		const size_t root = inputs->files.items[location->file].directory
 					    ? root_file_of(inputs, location)
 					    : KP_NOT_FOUND;
 
-		if (root != KP_NOT_FOUND && trials[root] != trials[location->file])
-			catalog->trials.items[trials[location->file]].is_stale = true;
+		if (root != KP_NOT_FOUND && launches[root] != launches[location->file])
+			catalog->launches.items[launches[location->file]].is_stale = true;
 	}
 }
 
@@ -273,8 +273,8 @@ struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by)
 
 	merged->nr_runs = (int64_t)catalog->nr_runs;
 	merged->nr_processes = 0;
-	kp_each(trial, &catalog->trials)
-		merged->nr_processes += trial->is_chosen ? trial->nr_processes : 0;
+	kp_each(launch, &catalog->launches)
+		merged->nr_processes += launch->is_chosen ? launch->nr_processes : 0;
 	if (!merged->clock)
 		merged->process.elapsed_ns = catalog->elapsed_ns;
 	return merged;

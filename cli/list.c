@@ -1,4 +1,4 @@
-#include "cli/probe.h"
+#include "cli/availability.h"
 #include "core/base/file.h"
 #include "formats/table.h"
 
@@ -21,14 +21,15 @@ static bool matches(const struct listing *listing, const char *text)
 static void add_status(struct kp_table *table, const char *name)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
-	const struct kp_column column = kp_probe(&arena, name, KP_PROBE_SELF, KP_SOURCE_AUTO);
+	const struct kp_column column =
+		kp_availability(&arena, name, KP_THIS_THREAD, KP_SOURCE_AUTO);
 
 	if (!column.reason)
 		kp_table_cell(table, KP_GOOD,
 			      kp_equal(column.source, "accounting") ? "yes, accounting"
 			      : kp_equal(column.scope, "user")	    ? "yes, user only"
 								    : "yes");
-	else if (!kp_probe(&arena, name, KP_PROBE_CPU, KP_SOURCE_PERF).reason)
+	else if (!kp_availability(&arena, name, KP_THIS_CPU, KP_SOURCE_PERF).reason)
 		kp_table_cell(table, KP_UNSURE, "with watch -a");
 	else
 		kp_table_cell(table, KP_DIM, "no");
@@ -147,10 +148,12 @@ static void list_tracepoints(struct listing *listing)
 				listing->nr_left_out++;
 				continue;
 			}
-			status = status ? status
-				 : kp_probe(&kp_scratch, name, KP_PROBE_SELF, KP_SOURCE_PERF).reason
-					 ? "no"
-					 : "yes";
+			status =
+				status ? status
+				: kp_availability(&kp_scratch, name, KP_THIS_THREAD, KP_SOURCE_PERF)
+						.reason
+					? "no"
+					: "yes";
 			add(listing, name, "tracepoint", "", status);
 		}
 	}

@@ -1,6 +1,6 @@
 #include "cli/session.h"
 
-#include "cli/probe.h"
+#include "cli/availability.h"
 #include "core/base/sys.h"
 
 #include <string.h>

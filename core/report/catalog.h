@@ -10,8 +10,8 @@ struct kp_total {
 	bool partial;
 };
 
-/* One process tree. */
-struct kp_trial {
+/* The process tree that one start of a command gave. */
+struct kp_launch {
 	const char *command;
 	int64_t rank;
 	int64_t start_ns, end_ns; /* real time */
@@ -26,14 +26,14 @@ struct kp_trial {
 
 /* One report. */
 struct kp_entry {
-	uint32_t trial;
+	uint32_t launch;
 	uint32_t image; /* a process up to its next exec */
 	int64_t sequence;
 	bool final, is_copy, is_chosen;
 };
 
 struct kp_repeats {
-	struct kp_trial **items; /* of one command and rank, oldest first */
+	struct kp_launch **items; /* of one command and rank, oldest first */
 	size_t length, capacity;
 };
 
@@ -42,8 +42,8 @@ struct kp_catalog {
 	struct kp_arena arena;
 	struct kp_index texts, events, run_ids, images, processes, seen, commands;
 	KP_LIST(struct kp_entry) entries;
-	KP_LIST(struct kp_trial) trials;
-	KP_LIST(uint32_t) first_trials; /* to hold each command */
+	KP_LIST(struct kp_launch) launches;
+	KP_LIST(uint32_t) first_launches; /* to hold each command */
 	bool may_have_repeats;
 	/* Set by kp_catalog_choose(): */
 	KP_LIST(struct kp_repeats) repeats;

@@ -214,8 +214,8 @@ static void add_warnings(struct kp_comparison *comparison)
 	kp_each_in(side, comparison->sides, 2) {
 		size_t nr_failed = 0;
 
-		kp_each(trial, &side->catalog->trials)
-			nr_failed += trial->failed && !trial->is_stale;
+		kp_each(launch, &side->catalog->launches)
+			nr_failed += launch->failed && !launch->is_stale;
 		if (nr_failed)
 			kp_strings_addf(&comparison->arena, &comparison->warnings,
 					"the command failed in %zu of the runs in %s", nr_failed,

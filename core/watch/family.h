@@ -7,11 +7,12 @@
 #include "core/sample/scene.h"
 #include "core/watch/watch.h"
 
-enum kp_probe {
-	KP_PROBE_COUNTS,
-	KP_PROBE_TASKS,
-	KP_PROBE_SAMPLES,
-	KP_NR_PROBES
+/* What a root has events for. Each has a plan and rings of its own. */
+enum kp_channel {
+	KP_CHANNEL_COUNTS,
+	KP_CHANNEL_TASKS,
+	KP_CHANNEL_SAMPLES,
+	KP_NR_CHANNELS
 };
 
 /* Tags of rings below these are positions of events. */
@@ -28,9 +29,9 @@ struct kp_tally {
 struct kp_root {
 	pid_t tid;
 	int guard;
-	struct kp_counters *counters[KP_NR_PROBES]; /* for each CPU */
-	struct kp_counters own;			    /* of an attached thread alone */
-	struct kp_tally *family;		    /* its latest reading, by event */
+	struct kp_counters *counters[KP_NR_CHANNELS]; /* for each CPU */
+	struct kp_counters own;			      /* of an attached thread alone */
+	struct kp_tally *family;		      /* its latest reading, by event */
 };
 
 /* Beside each row. */
@@ -45,7 +46,7 @@ struct kp_member {
 
 struct kp_family {
 	struct kp_scene scene;
-	struct kp_plan plans[KP_NR_PROBES];
+	struct kp_plan plans[KP_NR_CHANNELS];
 	struct kp_numbers cpus;
 	KP_LIST(struct kp_root) roots;
 	KP_LIST(struct kp_member) members;
@@ -70,7 +71,7 @@ struct kp_count kp_tally_count(const struct kp_plan *plan, size_t event,
 int kp_open_guard(pid_t tid);
 bool kp_kernel_reports_deaths(int32_t cpu);
 
-/* probes.c */
+/* roots.c */
 struct kp_counters kp_counters_new(struct kp_arena *arena, const struct kp_plan *plan);
 /* Whether the roots' inherited events count this one. */
 bool kp_family_inherits(const struct kp_family *family, size_t event);

@@ -11,7 +11,7 @@ static bool misses_much(const struct kp_family *family, size_t event, double mis
 			uint64_t enabled_ns)
 {
 	const struct perf_event_attr *attr =
-		&family->plans[KP_PROBE_COUNTS].events.items[event].attr;
+		&family->plans[KP_CHANNEL_COUNTS].events.items[event].attr;
 
 	return missed_ns >
 	       (kp_is_hardware(attr) || kp_is_clock(attr) ? 0.01 * (double)enabled_ns : 0);
@@ -23,7 +23,7 @@ void kp_member_attach(struct kp_family *family, size_t row, bool is_running)
 	struct kp_member *member = &family->members.items[row];
 
 	member->own =
-		kp_counters_new(&family->scene.report->arena, &family->plans[KP_PROBE_COUNTS]);
+		kp_counters_new(&family->scene.report->arena, &family->plans[KP_CHANNEL_COUNTS]);
 	kp_counters_open(&member->own, &(struct kp_target){ .pid = (pid_t)thread->tid, .cpu = -1 });
 	if (!is_running)
 		return;
@@ -35,7 +35,7 @@ void kp_member_attach(struct kp_family *family, size_t row, bool is_running)
 
 void kp_member_read(const struct kp_family *family, struct kp_member *member)
 {
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
 
 	kp_each_in(event, plan->members, member->own.plan ? plan->nr_members : 0) {
 		struct kp_tally tally = { 0 };
@@ -85,7 +85,7 @@ struct kp_count kp_member_late_count(const struct kp_family *family, const struc
 		return (struct kp_count){ .reason = "the thread ended before counters could be "
 						    "attached to it, or no descriptor was left" };
 
-	struct kp_count count = kp_tally_count(&family->plans[KP_PROBE_COUNTS], event, tally);
+	struct kp_count count = kp_tally_count(&family->plans[KP_CHANNEL_COUNTS], event, tally);
 
 	count.partial |= count.known &&
 			 misses_much(family, event, (double)member->missed_ns, tally->enabled_ns);

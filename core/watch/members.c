@@ -84,13 +84,13 @@ static struct kp_count from_family(const struct kp_family *family, size_t root, 
 		rest.enabled_ns -= KP_MIN(tally->enabled_ns, rest.enabled_ns);
 		rest.running_ns -= KP_MIN(tally->running_ns, rest.running_ns);
 	}
-	return kp_tally_count(&family->plans[KP_PROBE_COUNTS], event, &rest);
+	return kp_tally_count(&family->plans[KP_CHANNEL_COUNTS], event, &rest);
 }
 
 static struct kp_count count_of(const struct kp_family *family, const struct kp_row *row,
 				const struct kp_member *member, size_t event)
 {
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
 	const struct kp_placement *place = &plan->placements[event];
 	struct kp_tally own = { 0 };
 
@@ -114,7 +114,7 @@ static struct kp_count count_of(const struct kp_family *family, const struct kp_
 
 uint64_t kp_members_count(struct kp_watch *watch, struct kp_family *family)
 {
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
 	uint64_t nr_missing = 0;
 
 	for (size_t i = 0; i < family->members.length; i++) {

@@ -34,7 +34,7 @@ static void take_record(void *context, const struct kp_ring *ring, struct kp_per
 
 	if (record->type == PERF_RECORD_SAMPLE) {
 		if (ring->tag != KP_TAG_SAMPLES ||
-		    !kp_sample_decode(&family->plans[KP_PROBE_SAMPLES].events.items->attr, record,
+		    !kp_sample_decode(&family->plans[KP_CHANNEL_SAMPLES].events.items->attr, record,
 				      &sample))
 			return;
 		kp_count_add_sample(&family->sampled, sample.period);
@@ -91,7 +91,7 @@ static void poll_accounts(struct kp_watch *watch, struct kp_family *family, uint
 	struct kp_numbers tids = { 0 };
 
 	family->polled_ns = kp_clock_ns(CLOCK_MONOTONIC);
-	if (watch->spec.subject == KP_WATCH_PROCESS && !family->plans[KP_PROBE_TASKS].nr_groups) {
+	if (watch->spec.subject == KP_WATCH_PROCESS && !family->plans[KP_CHANNEL_TASKS].nr_groups) {
 		kp_list_threads(&arena, watch->spec.pid, &tids);
 		scan_threads(watch, family, &tids,
 			     kp_scene_time(&family->scene, (uint64_t)family->polled_ns));
@@ -107,7 +107,7 @@ static void poll(struct kp_watch *watch)
 	drain(watch, family);
 	if (watch->spec.subject == KP_WATCH_PROCESS &&
 	    kp_clock_ns(CLOCK_MONOTONIC) - family->polled_ns >= ACCOUNTS_POLL_NS)
-		poll_accounts(watch, family, family->plans[KP_PROBE_COUNTS].source_accounts);
+		poll_accounts(watch, family, family->plans[KP_CHANNEL_COUNTS].source_accounts);
 }
 
 static void start(struct kp_watch *watch)
@@ -127,7 +127,7 @@ static void start(struct kp_watch *watch)
 	}
 	scan_threads(watch, family, &tids, 0);
 	kp_members_catch_up(family);
-	kp_members_poll(family, family->plans[KP_PROBE_COUNTS].source_accounts);
+	kp_members_poll(family, family->plans[KP_CHANNEL_COUNTS].source_accounts);
 	for (size_t i = 0; i < family->members.length; i++) {
 		struct kp_member *member = &family->members.items[i];
 
@@ -158,7 +158,7 @@ static struct kp_count change_of(struct kp_family *family, size_t event)
 
 	if (now.nr_parts)
 		*previous = now;
-	return kp_tally_count(&family->plans[KP_PROBE_COUNTS], event, &change);
+	return kp_tally_count(&family->plans[KP_CHANNEL_COUNTS], event, &change);
 }
 
 /* Whether a row is unknown although its counters were there. */
@@ -191,7 +191,7 @@ static struct kp_count change_of_rows(const struct kp_watch *watch, size_t event
 static void measure(struct kp_watch *watch)
 {
 	struct kp_family *family = watch->state;
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
 	const bool sums_rows = watch->spec.subject == KP_WATCH_PROCESS && plan->source_accounts;
 
 	drain(watch, family);
@@ -247,7 +247,7 @@ static void note_losses(struct kp_watch *watch, const struct kp_family *family, 
 static void settle(struct kp_watch *watch, bool is_final)
 {
 	struct kp_family *family = watch->state;
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
 	struct kp_count whole[KP_MAX_EVENTS + 1];
 	uint64_t reading[KP_MAX_WORDS] = { 0 };
 
@@ -284,8 +284,8 @@ int kp_watch_tasks(struct kp_watch *watch, struct kp_error *err)
 	};
 	struct kp_report *report = &watch->report;
 	struct kp_family *family = kp_arena_alloc(&report->arena, sizeof(*family));
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS],
-			     *samples = &family->plans[KP_PROBE_SAMPLES];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS],
+			     *samples = &family->plans[KP_CHANNEL_SAMPLES];
 	struct kp_column column;
 
 	watch->watcher = &watcher;

@@ -28,10 +28,10 @@ static void make_plan(struct kp_watch *watch, struct kp_plan *plan, const struct
 					   .source = source,
 					   .forbidden = watch->spec.forbidden,
 					   .keep_clock = true };
-	struct kp_counters trial;
+	struct kp_counters unkept;
 
-	kp_plan_make(plan, events, &options, &watch->report.arena, &trial, warnings);
-	kp_counters_close(&trial);
+	kp_plan_make(plan, events, &options, &watch->report.arena, &unkept, warnings);
+	kp_counters_close(&unkept);
 }
 
 static struct kp_events parse(struct kp_watch *watch, const char *list)
@@ -84,7 +84,7 @@ static int plan_sampling(struct kp_watch *watch, struct kp_plan *plan, const cha
 
 static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t tid)
 {
-	const struct kp_plan *samples = &family->plans[KP_PROBE_SAMPLES];
+	const struct kp_plan *samples = &family->plans[KP_CHANNEL_SAMPLES];
 	struct kp_events events = { 0 };
 
 	kp_each(event, &watch->events) {
@@ -106,7 +106,7 @@ static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t 
 			watch->spec.subject != KP_WATCH_TOTALS && !family->attaches_late;
 		ask_for_records(&copy->attr);
 	}
-	make_plan(watch, &family->plans[KP_PROBE_COUNTS], &events, watch->spec.source, tid,
+	make_plan(watch, &family->plans[KP_CHANNEL_COUNTS], &events, watch->spec.source, tid,
 		  &watch->report.warnings);
 }
 
@@ -119,7 +119,7 @@ static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t t
 	ask_for_records(attr);
 	attr->task = attr->comm = attr->comm_exec = 1;
 	attr->mmap = attr->mmap2 = watch->spec.sampling.wanted;
-	make_plan(watch, &family->plans[KP_PROBE_TASKS], &events,
+	make_plan(watch, &family->plans[KP_CHANNEL_TASKS], &events,
 		  watch->spec.source == KP_SOURCE_ACCOUNTING ? KP_SOURCE_ACCOUNTING
 							     : KP_SOURCE_PERF,
 		  tid, &unsaid);
@@ -137,7 +137,7 @@ static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t t
 
 bool kp_family_inherits(const struct kp_family *family, size_t event)
 {
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
 	const struct kp_placement *place = &plan->placements[event];
 
 	return place->source == KP_SOURCE_PERF &&
@@ -154,7 +154,7 @@ struct kp_counters kp_counters_new(struct kp_arena *arena, const struct kp_plan 
 	return counters;
 }
 
-static int open_probe(struct kp_counters *counters, pid_t tid, int32_t cpu, bool with_slots)
+static int open_channel(struct kp_counters *counters, pid_t tid, int32_t cpu, bool with_slots)
 {
 	for (size_t group = 0; group < counters->plan->nr_groups; group++) {
 		if (counters->plan->groups[group].takes_slots && !with_slots)
@@ -172,8 +172,8 @@ static int open_probe(struct kp_counters *counters, pid_t tid, int32_t cpu, bool
 
 static void close_root(const struct kp_family *family, struct kp_root *root)
 {
-	for (size_t probe = 0; probe < KP_NR_PROBES; probe++)
-		kp_each_in(counters, root->counters[probe], family->cpus.length)
+	for (size_t channel = 0; channel < KP_NR_CHANNELS; channel++)
+		kp_each_in(counters, root->counters[channel], family->cpus.length)
 			kp_counters_close(counters);
 	kp_counters_close(&root->own);
 	kp_close(root->guard);
@@ -182,8 +182,8 @@ static void close_root(const struct kp_family *family, struct kp_root *root)
 static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid)
 {
 	struct kp_arena *arena = &watch->report.arena;
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS],
-			     *tasks = &family->plans[KP_PROBE_TASKS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS],
+			     *tasks = &family->plans[KP_CHANNEL_TASKS];
 	const struct kp_target alone = { .pid = tid, .cpu = -1 };
 	struct kp_root root = { .tid = tid,
 				.guard = -1,
@@ -194,14 +194,15 @@ static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid
 
 	if (tasks->nr_groups)
 		root.guard = kp_open_guard(tid);
-	for (size_t probe = 0; probe < KP_NR_PROBES; probe++) {
-		root.counters[probe] =
+	for (size_t channel = 0; channel < KP_NR_CHANNELS; channel++) {
+		root.counters[channel] =
 			kp_arena_alloc(arena, family->cpus.length * sizeof(struct kp_counters));
 		for (size_t i = 0; i < family->cpus.length; i++) {
-			root.counters[probe][i] = kp_counters_new(arena, &family->plans[probe]);
+			root.counters[channel][i] = kp_counters_new(arena, &family->plans[channel]);
 			ret = ret ? ret
-				  : open_probe(&root.counters[probe][i], tid, family->cpus.items[i],
-					       probe != KP_PROBE_COUNTS || !family->attaches_late);
+				  : open_channel(
+					    &root.counters[channel][i], tid, family->cpus.items[i],
+					    channel != KP_CHANNEL_COUNTS || !family->attaches_late);
 		}
 	}
 	for (size_t group = 0; tid && group < plan->nr_groups && !ret; group++)
@@ -262,16 +263,16 @@ static int attach(struct kp_watch *watch, struct kp_family *family, struct kp_nu
 }
 
 /* The first root's descriptor gets the ring, and the others write to it. */
-static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum kp_probe probe,
+static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum kp_channel channel,
 			bool redirects)
 {
 	static const size_t sizes[] = { COUNTS_RING_SIZE, TASKS_RING_SIZE, SAMPLES_RING_SIZE };
-	const struct kp_plan *plan = &family->plans[probe];
+	const struct kp_plan *plan = &family->plans[channel];
 
 	for (size_t cpu = 0; cpu < family->cpus.length; cpu++) {
 		kp_each_in(group, plan->groups, plan->nr_groups) {
 			for (uint32_t i = 0; i < group->nr_members * group->nr_legs; i++) {
-				const int fd = family->roots.items->counters[probe][cpu]
+				const int fd = family->roots.items->counters[channel][cpu]
 						       .fds[group->first_fd + i]
 						       .number;
 				const uint32_t event =
@@ -279,23 +280,23 @@ static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum k
 
 				kp_each_in(root, family->roots.items + 1,
 					   redirects && fd >= 0 ? family->roots.length - 1 : 0)
-					ioctl(root->counters[probe][cpu]
+					ioctl(root->counters[channel][cpu]
 						      .fds[group->first_fd + i]
 						      .number,
 					      PERF_EVENT_IOC_SET_OUTPUT, fd);
 				if (redirects || fd < 0)
 					continue;
 				*kp_push(&watch->report.arena, &watch->rings.list) =
-					(struct kp_ring){
-						.fd = fd,
-						.tag = probe ? KP_TAG_TASKS + probe - KP_PROBE_TASKS
-							     : event,
-						.wanted_size = sizes[probe],
-						.least_size = probe == KP_PROBE_SAMPLES
-								      ? LEAST_SAMPLES_RING_SIZE
-								      : 0
-					};
-				family->nr_parts[event] += probe == KP_PROBE_COUNTS;
+					(struct kp_ring){ .fd = fd,
+							  .tag = channel ? KP_TAG_TASKS + channel -
+										   KP_CHANNEL_TASKS
+									 : event,
+							  .wanted_size = sizes[channel],
+							  .least_size =
+								  channel == KP_CHANNEL_SAMPLES
+									  ? LEAST_SAMPLES_RING_SIZE
+									  : 0 };
+				family->nr_parts[event] += channel == KP_CHANNEL_COUNTS;
 			}
 		}
 	}
@@ -303,10 +304,10 @@ static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum k
 
 static int map_rings(struct kp_watch *watch, struct kp_family *family, struct kp_error *err)
 {
-	const enum kp_probe first = family->attaches_late ? KP_PROBE_TASKS : KP_PROBE_COUNTS;
+	const enum kp_channel first = family->attaches_late ? KP_CHANNEL_TASKS : KP_CHANNEL_COUNTS;
 
-	for (enum kp_probe probe = first; probe < KP_NR_PROBES; probe++)
-		visit_rings(watch, family, probe, false);
+	for (enum kp_channel channel = first; channel < KP_NR_CHANNELS; channel++)
+		visit_rings(watch, family, channel, false);
 
 	const int ret = kp_rings_map(&watch->rings);
 
@@ -315,15 +316,15 @@ static int map_rings(struct kp_watch *watch, struct kp_family *family, struct kp
 			       "cannot map the kernel's buffers (%s): raise 'ulimit -l' or "
 			       "kernel.perf_event_mlock_kb",
 			       kp_strerror(ret));
-	for (enum kp_probe probe = first; probe < KP_NR_PROBES; probe++)
-		visit_rings(watch, family, probe, true);
+	for (enum kp_channel channel = first; channel < KP_NR_CHANNELS; channel++)
+		visit_rings(watch, family, channel, true);
 	return 0;
 }
 
 int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_error *err)
 {
 	const struct kp_watch_spec *spec = &watch->spec;
-	struct kp_plan *samples = &family->plans[KP_PROBE_SAMPLES];
+	struct kp_plan *samples = &family->plans[KP_CHANNEL_SAMPLES];
 	struct kp_numbers tids = { 0 };
 	int ret = 0;
 
@@ -355,8 +356,8 @@ int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_e
 void kp_family_switch_on(const struct kp_family *family)
 {
 	kp_each(root, &family->roots) {
-		for (size_t probe = KP_NR_PROBES; probe--;)
-			kp_each_in(counters, root->counters[probe], family->cpus.length)
+		for (size_t channel = KP_NR_CHANNELS; channel--;)
+			kp_each_in(counters, root->counters[channel], family->cpus.length)
 				kp_counters_switch(counters, true);
 		kp_counters_switch(&root->own, true);
 	}
@@ -364,13 +365,13 @@ void kp_family_switch_on(const struct kp_family *family)
 
 void kp_root_read(const struct kp_family *family, struct kp_root *root)
 {
-	const struct kp_plan *plan = &family->plans[KP_PROBE_COUNTS];
+	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
 
 	kp_each_in(event, plan->members, plan->nr_members) {
 		struct kp_tally tally = { 0 };
 		bool is_whole = true;
 
-		kp_each_in(counters, root->counters[KP_PROBE_COUNTS], family->cpus.length)
+		kp_each_in(counters, root->counters[KP_CHANNEL_COUNTS], family->cpus.length)
 			is_whole &= kp_tally_read(counters, *event, &tally);
 		root->family[*event] = is_whole ? tally : (struct kp_tally){ 0 };
 	}

@@ -7,8 +7,8 @@
 /* Set under a seccomp filter that would kill us for perf_event_open. */
 const char *kp_perf_forbidden(void);
 /* How the first event of `name` would be counted on `target`. Texts come from `arena`. */
-struct kp_column kp_probe(struct kp_arena *arena, const char *name, struct kp_target target,
-			  enum kp_source source);
+struct kp_column kp_availability(struct kp_arena *arena, const char *name, struct kp_target target,
+				 enum kp_source source);
 
-#define KP_PROBE_SELF ((struct kp_target){ .cpu = -1 })
-#define KP_PROBE_CPU ((struct kp_target){ .pid = -1, .cpu = sched_getcpu() })
+#define KP_THIS_THREAD ((struct kp_target){ .cpu = -1 })
+#define KP_THIS_CPU ((struct kp_target){ .pid = -1, .cpu = sched_getcpu() })

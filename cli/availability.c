@@ -1,4 +1,4 @@
-#include "cli/probe.h"
+#include "cli/availability.h"
 
 #include "core/base/sys.h"
 #include "core/events/pfm.h"
@@ -25,8 +25,8 @@ const char *kp_perf_forbidden(void)
 	return status ? KP_KILLED_BY_SECCOMP : NULL;
 }
 
-struct kp_column kp_probe(struct kp_arena *arena, const char *name, struct kp_target target,
-			  enum kp_source source)
+struct kp_column kp_availability(struct kp_arena *arena, const char *name, struct kp_target target,
+				 enum kp_source source)
 {
 	struct kp_plan_options options = { .target = target,
 					   .source = source,
