@@ -5,7 +5,10 @@
 
 #include <stdarg.h>
 
-/* As snprintf, for %s, %.*s, %c, %d, %u, %x, %X and %p, with l, ll, z and zero padding. */
+/*
+ * As snprintf, for standard C's conversions of integers, pointers and narrow text. Any other, such
+ * as %f, gives "(cannot format)" and the rest of the format, and a test refuses it in the source.
+ */
 size_t kp_format(char *out, size_t size, const char *format, ...) KP_PRINTF(3, 4);
 size_t kp_vformat(char *out, size_t size, const char *format, va_list args) KP_PRINTF(3, 0);
 /* Adds to the string in `out`. False if it did not fit. */
