@@ -42,6 +42,8 @@ int kp_next_option(int argc, char **argv, const char *letters, const struct opti
 uint64_t kp_option_number(const char *option, const char *text, uint64_t lowest, uint64_t highest);
 /* A bare number is in `bare_unit_ns`. */
 int64_t kp_option_duration(const char *option, const char *text, int64_t bare_unit_ns);
+/* As in "a, b or c". */
+const char *kp_join_words(const char *const *words, size_t nr_words, const char *conjunction);
 size_t kp_option_choice(const char *option, const char *text, const char *const *choices,
 			size_t nr_choices);
 enum kp_grouping kp_option_grouping(const char *text);

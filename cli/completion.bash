@@ -20,7 +20,7 @@ _kpshim() {
 	fi
 	case $previous in
 	--by) _kpshim_offer "thread name routine process program rank region cpu" ;;
-	--to) _kpshim_offer "csv perf-stat bencher github prometheus perfetto folded html" ;;
+	--to) _kpshim_offer "$("$kpshim" export --help | sed -nE 's/^(  --to| {6}) ([a-z0-9-]+) .*/\2/p')" ;;
 	-e | --events | --event | --sort | --limit)
 		_kpshim_offer "$("$kpshim" list 2>/dev/null | awk 'NR > 2 { print $1 }')" "${current%"${current##*,}"}"
 		;;

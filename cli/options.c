@@ -79,21 +79,24 @@ int64_t kp_option_duration(const char *option, const char *text, int64_t bare_un
 	return (int64_t)ns;
 }
 
+const char *kp_join_words(const char *const *words, size_t nr_words, const char *conjunction)
+{
+	const char *all = nr_words ? words[0] : "";
+
+	for (size_t i = 1; i < nr_words; i++)
+		all = i + 1 < nr_words
+			      ? kp_print(&kp_scratch, "%s, %s", all, words[i])
+			      : kp_print(&kp_scratch, "%s %s %s", all, conjunction, words[i]);
+	return all;
+}
+
 size_t kp_option_choice(const char *option, const char *text, const char *const *choices,
 			size_t nr_choices)
 {
-	char all[256] = "";
-
-	for (size_t i = 0; i < nr_choices; i++) {
+	for (size_t i = 0; i < nr_choices; i++)
 		if (kp_equal_any_case(trimmed(text), choices[i]))
 			return i;
-		kp_append(all, sizeof(all), "%s%s",
-			  !i		       ? ""
-			  : i + 1 < nr_choices ? ", "
-					       : " or ",
-			  choices[i]);
-	}
-	kp_die("%s takes %s, not '%s'", option, all, text);
+	kp_die("%s takes %s, not '%s'", option, kp_join_words(choices, nr_choices, "or"), text);
 }
 
 enum kp_grouping kp_option_grouping(const char *text)
