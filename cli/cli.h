@@ -26,6 +26,8 @@ extern const struct kp_command kp_run_command, kp_watch_command, kp_snap_command
 extern struct kp_arena kp_scratch; /* lasts as long as the command */
 void kp_tell(const char *format, ...) KP_PRINTF(1, 2);
 _Noreturn void kp_die(const char *format, ...) KP_PRINTF(1, 2);
+/* Gives `status`, unless stdout could not be written. A reader may leave early. */
+int kp_finish_stdout(int status);
 
 /* options.c */
 /* The functions below take their help from this command. */
@@ -59,11 +61,15 @@ struct kp_terminal kp_terminal_of(FILE *file);
 struct kp_file {
 	FILE *stream;
 	const char *path;
-	char *temporary; /* renamed to `path` at the end, or NULL */
+	bool is_temporary; /* it becomes `path` at the end */
 };
 
+/* Makes the file size limit an error like any other, and lets us read back what we write. */
+void kp_files_init(void);
+/* In a child, before exec. */
+void kp_files_undo(void);
 void kp_make_directories(const char *path);
-/* NULL or "-" is stdout. A regular file is replaced whole, or not at all. */
+/* NULL or "-" is stdout. A regular file is replaced whole, or not at all; one at a time. */
 struct kp_file kp_file_create(const char *path);
 void kp_file_finish(struct kp_file *file);
 void kp_save_report(const char *path, const struct kp_report *report);

@@ -1,14 +1,35 @@
 /* The files that the command writes, and the shim beside it. */
 #include "cli/cli.h"
-#include "core/report/run.h"
+#include "cli/temporary.h"
 #include "formats/json/json.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static mode_t original_umask;
+
+static void let_write_fail(KP_UNUSED int number)
+{
+}
+
+void kp_files_init(void)
+{
+	/* Unlike SIG_IGN, a handler does not pass to a command that we start. */
+	if (signal(SIGXFSZ, let_write_fail) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
+	original_umask = umask(0);
+	umask(original_umask & ~(mode_t)S_IRWXU);
+}
+
+void kp_files_undo(void)
+{
+	umask(original_umask);
+}
 
 void kp_make_directories(const char *path)
 {
@@ -24,7 +45,7 @@ void kp_make_directories(const char *path)
 
 struct kp_file kp_file_create(const char *path)
 {
-	struct kp_file file = { stdout, "the output", NULL };
+	struct kp_file file = { stdout, "the output", false };
 	struct stat status;
 
 	if (!path || kp_equal(path, "-"))
@@ -32,14 +53,9 @@ struct kp_file kp_file_create(const char *path)
 	file.path = path;
 	kp_make_directories(path);
 	/* A device or a pipe is written to. A link to a file is replaced, not followed. */
-	if (kp_after(path, "/dev/std") || kp_after(path, "/dev/fd/") ||
-	    (!stat(path, &status) && !S_ISREG(status.st_mode)))
-		file.stream = fopen(path, "ae");
-	else if (asprintf(&file.temporary, "%.*s.kpshim-%016lx.tmp",
-			  (int)(kp_basename(path) - path), path, kp_random()) > 0)
-		file.stream = fopen(file.temporary, "wxe");
-	else
-		kp_out_of_memory();
+	file.is_temporary = !kp_after(path, "/dev/std") && !kp_after(path, "/dev/fd/") &&
+			    (stat(path, &status) || S_ISREG(status.st_mode));
+	file.stream = file.is_temporary ? kp_temporary_create(path) : fopen(path, "ae");
 	if (!file.stream)
 		kp_die("cannot write %s: %s", path, strerror(errno));
 	return file;
@@ -47,19 +63,10 @@ struct kp_file kp_file_create(const char *path)
 
 void kp_file_finish(struct kp_file *file)
 {
-	bool failed = fflush(file->stream) || ferror(file->stream);
-
-	failed |= file->stream != stdout && fclose(file->stream);
-	if (!failed && (!file->temporary || !rename(file->temporary, file->path))) {
-		free(file->temporary);
-		return;
-	}
-
-	const int cause = errno;
-
-	if (file->temporary)
-		unlink(file->temporary);
-	kp_die("cannot write %s: %s", file->path, strerror(cause));
+	if (fflush(file->stream) || ferror(file->stream) ||
+	    (file->stream != stdout && fclose(file->stream)) ||
+	    (file->is_temporary && !kp_temporary_keep(file->path)))
+		kp_die("cannot write %s: %s", file->path, strerror(errno));
 }
 
 void kp_save_report(const char *path, const struct kp_report *report)

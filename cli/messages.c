@@ -1,6 +1,7 @@
 /* What we say on stderr. */
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 struct kp_arena kp_scratch;
@@ -29,4 +30,11 @@ void kp_die(const char *format, ...)
 	tell(format, args);
 	va_end(args);
 	exit(KP_EXIT_MISUSE);
+}
+
+int kp_finish_stdout(int status)
+{
+	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE)
+		kp_die("cannot write the output: %s", kp_strerror(errno));
+	return status;
 }

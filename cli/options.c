@@ -34,7 +34,7 @@ int kp_next_option(int argc, char **argv, const char *letters, const struct opti
 
 	if (option == 'h') {
 		printf("usage: kpshim %s%s", current->name, current->help);
-		exit(0);
+		exit(kp_finish_stdout(0));
 	}
 	if (option == ':')
 		kp_misuse("%s needs a value", argv[optind - 1]);

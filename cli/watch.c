@@ -8,6 +8,7 @@
 
 #include <linux/magic.h>
 #include <mntent.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,6 +23,7 @@ struct job {
 	struct kp_session session;
 	const char *target, *cgroup, *output, *textfile;
 	bool has_intervals, is_live, streams;
+	int stream_error;
 	FILE *log;
 	KP_LIST(struct kp_count *) shown; /* each thread's counts at the last live table */
 };
@@ -231,7 +233,22 @@ static void write_textfile(const struct job *job)
 	kp_file_finish(&file);
 }
 
-/* False once stdout's reader has gone. */
+/* Half a line would make the whole log unreadable. */
+static void log_interval(struct job *job)
+{
+	const off_t whole_size = ftello(job->log);
+
+	if (write_line(&job->watch, job->log))
+		return;
+	kp_tell("cannot write the interval log, so it ends here: %s", strerror(errno));
+	__fpurge(job->log);
+	if (ftruncate(fileno(job->log), whole_size))
+		kp_tell("the interval log ends in half a line: %s", strerror(errno));
+	fclose(job->log);
+	job->log = NULL;
+}
+
+/* False once stdout takes no more. */
 static bool record_interval(struct job *job)
 {
 	struct kp_watch *watch = &job->watch;
@@ -239,11 +256,11 @@ static bool record_interval(struct job *job)
 	if (!job->has_intervals)
 		return true;
 	kp_watch_keep_interval(watch);
-	if (job->log && !write_line(watch, job->log)) {
-		kp_tell("cannot write the interval log, so it ends here: %s", strerror(errno));
-		job->log = NULL;
-	}
-	return !job->streams || write_line(watch, stdout);
+	if (job->log)
+		log_interval(job);
+	if (job->streams && !job->stream_error && !write_line(watch, stdout))
+		job->stream_error = errno;
+	return !job->stream_error;
 }
 
 static bool on_interval(struct kp_session *session)
@@ -337,6 +354,10 @@ static int run(int argc, char **argv)
 	}
 	kp_session_run(&job.session);
 	finish(&job);
+	if (job.stream_error && job.stream_error != EPIPE)
+		kp_die("cannot write the output: %s", strerror(job.stream_error));
+	/* A terminal or a reader that went away is a proper end. */
+	clearerr(stdout);
 	return 0;
 }
 

@@ -41,6 +41,7 @@ void kp_child_start(struct kp_child *child, struct kp_watch *watch, char **comma
 		kp_close(gate[1]);
 		kp_sys_long(SYS_read, gate[0], &cause, 1);
 		kp_session_undo();
+		kp_files_undo();
 		execvp(command[0], command);
 		cause = errno;
 		kp_sys_long(SYS_write, failure[1], &cause, sizeof(cause));

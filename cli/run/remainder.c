@@ -1,5 +1,6 @@
 #include "cli/run/remainder.h"
 
+#include "cli/run/losses.h"
 #include "core/base/file.h"
 
 /* The loader and the writing of a report are outside every row, and are no unseen work. */
@@ -57,6 +58,7 @@ void kp_keep_remainder(struct kp_report *whole, struct kp_directory *directory, 
 		       struct kp_inputs *inputs)
 {
 	const struct kp_strings news = kp_directory_news(directory);
+	const bool has_losses = kp_collect_losses(whole, directory->path);
 	const size_t clock = kp_report_find_event(whole, "task-clock");
 	const double whole_ns = clock == KP_NOT_FOUND ? 0 : (double)whole->totals[clock].value;
 	struct kp_strings inside = { 0 };
@@ -78,9 +80,10 @@ void kp_keep_remainder(struct kp_report *whole, struct kp_directory *directory, 
 	else
 		kp_report_warn(whole, "the shim left no final report, so there are only totals of "
 				      "software events; --outside gives more");
-	if (whole_ns > 0 &&
-	    (double)whole->totals[clock].value >
-		    KP_MAX(UNSEEN_SHARE * whole_ns, (double)(nr_parts * SLACK_PER_REPORT_NS)))
+	if (has_losses ||
+	    (whole_ns > 0 &&
+	     (double)whole->totals[clock].value >
+		     KP_MAX(UNSEEN_SHARE * whole_ns, (double)(nr_parts * SLACK_PER_REPORT_NS))))
 		kp_each(name, &inside)
 			whole->totals[kp_report_add_event(
 				whole,
@@ -90,8 +93,10 @@ void kp_keep_remainder(struct kp_report *whole, struct kp_directory *directory, 
 						     .reason = "it was counted only where the shim "
 							       "was loaded; use --outside" })] =
 				(struct kp_count){ 0 };
-	for (size_t i = 0; i < whole->events.length; i++)
+	for (size_t i = 0; i < whole->events.length; i++) {
+		whole->totals[i].partial |= has_losses && whole->totals[i].known;
 		whole->unattributed[i] = (struct kp_count){ .value = whole->totals[i].value,
 							    .known = whole->totals[i].known,
 							    .absent = whole->totals[i].absent };
+	}
 }

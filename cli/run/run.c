@@ -1,5 +1,6 @@
 #include "core/report/run.h"
 #include "cli/run/child.h"
+#include "cli/run/losses.h"
 #include "cli/run/remainder.h"
 #include "core/base/sys.h"
 #include "core/sample/tasks.h"
@@ -170,8 +171,10 @@ static void start_command(const struct job *job, struct kp_child *child, struct 
 				    .output_hash = kp_hash_setting(0, output),
 				    .output = output };
 	const char *const variables[] = {
-		job->preload, kp_print(&kp_scratch, "KPSHIM_OUTPUT=%s", output),
+		job->preload,
+		kp_print(&kp_scratch, "KPSHIM_OUTPUT=%s", output),
 		kp_run_format(&kp_scratch, &run),
+		KP_MARK_LOSSES,
 		job->spec.events ? kp_print(&kp_scratch, "KPSHIM_EVENTS=%s", job->spec.events)
 				 : NULL,
 		NULL
