@@ -1,5 +1,5 @@
 # The test runner, and the programs that the tests run.
-TEST_SOURCES := $(wildcard tests/unit/*.c tests/e2e/*.c tests/guest/*.c tests/support/*.c)
+TEST_SOURCES := $(wildcard tests/unit/*.c tests/support/*.c)
 SCENARIOS := $(wildcard tests/scenarios/*.sh)
 HOSTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/hosts/*.c))
 

@@ -17,8 +17,14 @@ test_unprivileged() {
 	share_build
 	unprivileged env KPSHIM_OUTPUT=out.json LD_PRELOAD="$SHIM" work pages 1000 2000 4000
 	expect_known_faults
-	expect out.json '.host.perf_event_paranoid != 2
-		or (event("page-faults").scope == "user" and event("context-switches").source == "accounting")'
+}
+
+test_unprivileged_counts_are_marked() {
+	need_perf
+	skip_unless 'perf_event_paranoid is not 2 here' test "$(paranoid_level)" = 2
+	share_build
+	unprivileged env KPSHIM_OUTPUT=out.json LD_PRELOAD="$SHIM" work pages 1000
+	expect out.json 'event("page-faults").scope == "user", event("context-switches").source == "accounting"'
 }
 
 test_no_false_zero_for_switches() {

@@ -4,6 +4,7 @@
 ROOT=$KPSHIM_TEST_ROOT
 BUILD=$KPSHIM_TEST_BUILD
 SHIM=$BUILD/libkpshim.so
+SAMPLES=$ROOT/tests/samples/version-1
 PATH=$BUILD:$BUILD/tests/hosts:$PATH:/usr/sbin:/sbin
 export LC_ALL=C.UTF-8
 ulimit -Sc 0
@@ -20,11 +21,11 @@ shim_in_background() {
 
 # Makes this shell's `unprivileged` work: the build may be where only root can read it.
 share_build() {
-	mkdir -p ../bin
-	cp "$SHIM" "$BUILD/kpshim" "$BUILD/tests/hosts/work" ../bin
-	chmod -R a+rwX . ../bin
-	PATH=$PWD/../bin:$PATH
-	SHIM=$PWD/../bin/libkpshim.so
+	mkdir -p "$ASIDE/bin"
+	cp "$SHIM" "$BUILD/kpshim" "$BUILD/tests/hosts/work" "$ASIDE/bin"
+	chmod -R a+rwX . "$ASIDE/bin"
+	PATH=$ASIDE/bin:$PATH
+	SHIM=$ASIDE/bin/libkpshim.so
 }
 
 unprivileged() {
@@ -45,11 +46,11 @@ perf() {
 }
 
 perf_allowed() {
-	perf stat -e page-faults true 2>&1 | grep -Eq '[0-9] +page-faults'
+	grep -Eq '[0-9] +page-faults' <<<"$(perf stat -e page-faults true 2>&1 || true)"
 }
 
 has_pmu() {
-	perf stat -e instructions:u true 2>&1 | grep -Eq '[0-9] +[a-z_/]*instructions'
+	grep -Eq '[0-9] +[a-z_/]*instructions' <<<"$(perf stat -e instructions:u true 2>&1 || true)"
 }
 
 # One event's count in a file from `perf stat -x,`.
@@ -79,27 +80,29 @@ validate() {
 	support validate "$ROOT/docs/report.schema.json" "$@"
 }
 
-judge() {
-	local mode=$1 filter=${FILTER:?}
-	shift
-	[ "$mode" = all ] || filter="length == 1 and (.[0] | $filter)"
-	jq -e -s -L "$ROOT/tests/support" "include \"reports\"; [$filter] | length > 0 and all(. == true)" "$@" >/dev/null && return
-	jq -c 'if type == "object" then del(.host, .format, .version) else . end' "$@"
-	return 1
-}
-
-# Runs a job, which may call `shim`, in the emulated guest, and brings back the files that it leaves.
+# in_guest FUNCTION [ARGUMENT...]
+# Runs the function, which may call `shim`, in the emulated guest, and brings back the files that it leaves.
 in_guest() {
+	need qemu-system-aarch64 aarch64-linux-gnu-gcc cpio
+	skip_unless 'the emulated guest cannot be fetched: try scripts/pmu-guest --fetch' "$ROOT/scripts/pmu-guest" --fetch
 	{
-		# shellcheck disable=SC2016
-		echo 'SHIM=/lib/libkpshim.so; shim() { KPSHIM_OUTPUT=${KPSHIM_OUTPUT-out.json} LD_PRELOAD=$SHIM "$@"; }'
-		printf '(\nset -e\n%s\n) >&2 || exit\ntar c . | base64\n' "$1"
-	} >../job
-	"$ROOT/scripts/pmu-guest" ../job | base64 -d | tar x --no-same-owner --no-overwrite-dir -m
+		echo SHIM=/lib/libkpshim.so
+		declare -f shim "$1"
+		echo "(set -e; ${*@Q}) >&2"
+		echo 'test $? = 0 && tar c . | base64'
+	} >"$ASIDE/job"
+	"$ROOT/scripts/pmu-guest" "$ASIDE/job" >"$ASIDE/files"
+	base64 -d "$ASIDE/files" | tar x --no-same-owner --no-overwrite-dir -m
 }
 
-natively() {
-	eval "$1"
+# run_without_losses FOLDER ARGUMENT...    On a busy machine, the kernel may drop records from a run.
+run_without_losses() {
+	for _ in {1..10}; do
+		rm -rf "$1"
+		kpshim run -q -o "$@"
+		if jq -e '(.lost_records // 0) == 0' "$1"/*; then return; fi
+	done
+	fail "ten runs all lost records: ${*:2}"
 }
 
 # Writes one run of one thread for each value of task-clock (in ms) to a folder. `$1` edits each.
@@ -109,7 +112,7 @@ fake_runs() {
 	for value in "${@:3}"; do
 		jq --arg id "$folder-$((++number))" --argjson ms "$value" '.run_id = $id | del(.unattributed)
 			| (.totals, .threads[0].counters)["task-clock"] = {value: ($ms * 1e6 | round)} | .threads |= .[:1]
-			| '"$edit" "$ROOT/tests/samples/version-1/shim.json" >"$folder/$number.json"
+			| '"$edit" "$SAMPLES/shim.json" >"$folder/$number.json"
 	done
 }
 

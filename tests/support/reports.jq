@@ -9,6 +9,10 @@ def region($name): one(.regions[] | select(.name == $name));
 def event($name): one(.events[] | select(.name == $name));
 def warns($words): any(.warnings[]; contains($words));
 def finals: map(select(.final));
+def intervals_add_up:
+  . as $report
+  | [.totals | to_entries[] | select(.value.value)]
+  | length > 0 and all(.key as $event | .value.value == ([$report.intervals[] | count($event)] | add));
 # The share of samples whose stack has this function.
 def share_under($function):
   . as $report

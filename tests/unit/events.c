@@ -5,27 +5,20 @@
 #include <ctype.h>
 #include <linux/hw_breakpoint.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct kp_arena arena;
 static struct kp_strings warnings;
 
-static void make_sysfs(void)
+static void enter_sysfs(void)
 {
-	enter_sandbox();
-	must("put() { mkdir -p $(dirname $1); echo $2 >$1; }; put "
-	     "tracing/events/sched/sched_switch/id 316; mkdir pmus; cd pmus; "
-	     "put cpu_core/type 4; put cpu_core/cpus 0-3; put cpu_atom/type 10; put cpu_atom/cpus "
-	     "4-7; "
-	     "put cpu_core/format/event config:0-7,32-35; put cpu_core/format/umask config:8-15; "
-	     "put cpu_core/format/inv config:23; "
-	     "put cpu_core/format/ldlat config1:0-15; put cpu_core/format/far config2:4-63; "
-	     "put cpu_core/events/mem-loads event=0xcd,umask=0x1,ldlat=3; "
-	     "put power/type 23; put power/cpumask 0; put power/format/event config:0-7; put "
-	     "power/events/energy-pkg event=0x02; "
-	     "put power/events/energy-pkg.unit Joules; put power/events/energy-pkg.scale 2.3e-10");
+	const char *root = getenv("KPSHIM_TEST_ROOT");
+
+	cr_assert(root && !chdir(root) && !chdir("tests/unit/sysfs"),
+		  "run the tests through scripts/test");
 }
 
-TestSuite(events, .init = make_sysfs, .fini = leave_sandbox);
+TestSuite(events, .init = enter_sysfs);
 
 static struct kp_events parse(const char *list)
 {

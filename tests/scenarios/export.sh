@@ -1,0 +1,142 @@
+# kpshim export, read back by each format's own reader where one is at hand.
+
+count_odd_names() {
+	KPSHIM_TAGS='a b=1,A-B=2' KPSHIM_EVENTS=task-clock,page-faults,nosuch \
+		shim work names '=1+1' $'a",\n\\b' twin twin $'\xff'
+}
+
+test_csv() {
+	count_odd_names
+	kpshim export --to CSV -o new/out.csv out.json
+	python3 -c 'import csv, json; print(json.dumps(list(csv.DictReader(open("new/out.csv", newline="")))))' >rows
+	expect rows 'map(.name)[1:] == ["\u0027=1+1", "a\",\n\\b", "twin", "twin", "\ufffd"], all(.nosuch == "")'
+	expect_all rows out.json '(.[0] | map(.["task-clock"] | tonumber)) == [.[1].threads[] | count("task-clock")]'
+	must_fail 2 'also an input' kpshim export --to csv -o out.json out.json
+	must_fail 2 'No space' kpshim export --to csv -o /dev/full out.json
+}
+
+test_perf_stat() {
+	count_odd_names
+	kpshim export --to perf-stat out.json >ours
+	expect_all ours out.json '(.[0]["counter-value"] | tonumber * 1e6 | round) == (.[3] | count("task-clock")),
+		.[2]["counter-value"] == "<not supported>"'
+}
+
+test_perf_stat_has_the_shape_of_the_original() {
+	need_perf
+	shape() { grep -m1 '^{' "$1" | jq -c 'map_values(type) + {unit, "metric-unit"}'; }
+	skip_unless 'this perf has no usable -j' perf stat -j -o theirs -e task-clock true
+	skip_unless 'this perf has no usable -j' shape theirs
+	count_odd_names
+	kpshim export --to perf-stat out.json >ours
+	expect_equal "$(shape ours)" "$(shape theirs)"
+}
+
+test_benchmarks() {
+	fake_runs . d 30 10 20
+	kpshim export --to bencher --name build d >bencher.json
+	kpshim export --to github d >github.json
+	expect bencher.json 'keys == ["build"], (.build | keys == ["page-faults", "task-clock"],
+		.["task-clock"] == {value: 2e7, lower_value: 1e7, upper_value: 3e7})'
+	expect github.json 'length == 2,
+		.[0] == {name: "regions nested: task-clock", unit: "ns", value: 2e7, range: "± 10000000", extra: "3 runs"}'
+}
+
+test_prometheus() {
+	count_odd_names
+	kpshim export --to prometheus out.json >out.prom
+	expect_equal "$(awk '/^kpshim_events_total/ { print $NF }' out.prom)" "$(jq '.totals["page-faults"].value' out.json)"
+	expect_equal "$(sed 's/ [^ ]*$//' out.prom | grep -v '^#' | sort | uniq -d)" ''
+}
+
+test_promtool_accepts_it() {
+	need promtool
+	count_odd_names
+	for input in out.json "$SAMPLES"; do
+		kpshim export --to prometheus "$input" >out.prom
+		exits 0 promtool check metrics <out.prom
+	done
+}
+
+test_perfetto() {
+	KPSHIM_OUTPUT=d/ shim work snapshots
+	kpshim export --to perfetto d >trace
+	expect_all trace d/*[0-9].json '.[1] as $report | $report.threads[1] as $thread | .[0]
+		| .otherData.clock == "monotonic", (.traceEvents
+		| any(.name == "process_name" and .args.name == "work" and .pid == $thread.pid),
+		any(.name == "thread_name" and .args.name == "touch-700" and .tid == $thread.tid),
+		(one(.[] | select(.ph == "X" and .tid == $thread.tid)).ts * 1000
+			| near($report.process.started_monotonic_ns + $thread.start_ns; 2)),
+		(map(select(.name == "page-faults (thread \($thread.tid))").args.value) | add == ($thread | faults)),
+		(map(select(.name == "page-faults").args.value) | length == 4 and add == ($report | faults)))'
+
+	kpshim export --to perfetto "$SAMPLES/watch.jsonl" >cpus
+	expect cpus '.traceEvents | map(select(.ph == "C").name) | unique
+		== ["cs", "cs (cpu 0)", "cs (cpu 1)", "task-clock", "task-clock (cpu 0)", "task-clock (cpu 1)"]'
+}
+
+# browse PAGE STEP...    A step is a key, some typing, a colour scheme, or JavaScript that must be true.
+browse() {
+	need chromium node
+	node "$ROOT/tests/support/browser.js" "$@"
+}
+
+test_the_page_keeps_text_as_text() {
+	jq '"</script><script>alert(1)</script><!--" as $evil | .threads[1].name = "<script>"
+		| (.process.command[1], .warnings[0], .tags.a, .stacks[][0], .threads[0].start_routine) = $evil' \
+		"$SAMPLES/sampled.json" >a.json
+	kpshim export --to html a.json >page.html
+	exits 1 grep -E '(src|href)="[^d]' page.html
+	browse page.html \
+		'text("tbody td") === "<script>"' \
+		'all("script").length === 2' \
+		'text("h1").includes("alert(1)")' \
+		'all("h2").map((h) => h.textContent).join() === "Threads,Flame graph,Thread lifetimes,Counters over time,Notes"' \
+		scheme:light 'getComputedStyle(document.body).colorScheme === "light"' \
+		scheme:dark 'getComputedStyle(document.body).colorScheme === "dark"'
+}
+
+test_the_page_works_by_keyboard() {
+	kpshim export --to html "$SAMPLES/sampled.json" >page.html
+	browse page.html \
+		'text("tbody td") === "uneven-100"' \
+		key:Tab key:Tab key:Enter key:Enter 'text("tbody td") === "work"' \
+		'(all("input")[0].focus(), true)' type:HEAVY \
+		'/^7\d.\d% matched/.test(text("[role=status]")) && text(".match") === "heavy_caller"' \
+		'(all(".match")[0].focus(), true)' key:ArrowRight key:Enter \
+		'document.activeElement.textContent === "light_caller" && document.activeElement.style.width === "100%"' \
+		'!all(".match").length' \
+		key:Escape 'all(".match").length === 1'
+}
+
+test_the_page_with_ten_thousand_threads() {
+	shim stress threads 10000
+	kpshim export --to html out.json >page.html
+	browse page.html \
+		'all("*").length < 3000' \
+		'text(".more").includes("of 10,00")' \
+		'(all("input")[0].focus(), true)' type:main 'all("tbody tr").length === 1'
+}
+
+test_two_runs_side_by_side() {
+	fake_runs . base 100 101
+	fake_runs . new 200 201
+	exits 1 kpshim compare base new --limit task-clock=5% --html >page.html
+	browse page.html \
+		'text(".bad") === "exceeded"' \
+		'all(".sides h1").length === 2' \
+		'all("[aria-label=Regions]").length === 2'
+}
+
+test_a_gpu_beside_a_cpu() {
+	support make_recording i915 | kpshim import - -o gpu.json
+	jq '.process.started_monotonic_ns = 1000002000000' "$SAMPLES/shim.json" >cpu.json
+	prints 0x3 kpshim report gpu.json cpu.json
+	kpshim export --to perfetto gpu.json cpu.json >trace
+	expect trace '.traceEvents | map(select(.ph == "X") | {(.name): .ts}) | add
+		| .["context 0x1"] == 1000001000, .main == 1000002000'
+	kpshim export --to html gpu.json cpu.json >page.html
+	browse page.html \
+		'all(".lanes").length === 1 && all(".lanes .lane").length === 5' \
+		'text(".lane span") === "GPU context 0x1"'
+}

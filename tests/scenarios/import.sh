@@ -1,0 +1,184 @@
+# kpshim import.
+
+# Sets DATA to a folder of recordings that are too large for the repository.
+need_recordings() {
+	DATA=$KPSHIM_TEST_DATA/$1
+	skip_unless 'the large recordings are not in KPSHIM_TEST_DATA' test -d "$DATA"
+}
+
+test_public_perf_files() {
+	need_recordings perf-data
+	for file in $(jq -r 'keys[]' "$DATA/expected.json"); do
+		kpshim import "$DATA/$file" -o "$file.json"
+		expect_all "$file.json" "$DATA/expected.json" --arg file "$file" \
+			'.[1][$file] == (.[0].totals | map_values(select(.samples > 0) | {samples, period_sum: .value}))'
+	done
+	expect_all *.json 'length == 20, (.[] | (warns("cut") | not), .unattributed[].value == 0)'
+	expect_all perf_g_fp* *lost_samples* 'map(.lost_records) == [590, 2]'
+	expect sleep.data.json '.clock == "monotonic"'
+	expect *group_desc-4* '[.events[].group] == [0, 0]'
+	for file in *.json; do
+		kpshim report "$file"
+		for format in csv perfetto folded html prometheus; do
+			kpshim export --to $format "$file"
+		done
+	done >/dev/null
+	expect_valid_reports
+}
+
+test_every_layout() {
+	need zstd
+	for variant in attr=64 attr=72,pipe=1 attr=200 attr=1000,pipe=1 layout=0x10087 layout=0x107ef,pipe=1 \
+		layout=0x7ef zstd=81 zstd=83,pipe=1; do
+		IFS=, read -ra options <<<"$variant"
+		support make_recording perf "${options[@]}" | kpshim import - >"$variant.json"
+		expect "$variant.json" '[.totals[] | .samples, .value] == [60, 60000, 30, 210],
+			[.threads[].name] == ["late", "<b>\ufffd", null],
+			[.cpus[].counters[].samples] == [40, 20, 20, 10], .lost_records == 5, .clock == "perf",
+			(.intervals | . == sort_by(.start_ns), ([.[].cpus[].counters[].samples] | add) == 90)'
+	done
+	expect_valid_reports
+}
+
+test_every_clock() {
+	for clock in 0 1 4 6 7; do
+		support make_recording perf clock=$clock | kpshim import -
+	done >clocks
+	expect_all clocks 'map(.clock) == ["realtime", "monotonic", "monotonic_raw", "monotonic_coarse", "boottime"]'
+}
+
+# Compares each thread's samples and periods in `recording` with those in `samples`.
+expect_what_perf_script_saw() {
+	kpshim import recording >out.json
+	jq -r '.threads[] | "\(.tid) \([.counters[].samples] | add) \([.counters[].value] | add)"' out.json | sort >ours
+	awk '{ n[$1]++; sum[$1] += $2 } END { for (t in n) printf "%d %d %.0f\n", t, n[t], sum[t] }' samples | sort >theirs
+	test -s theirs
+	diff ours theirs
+}
+
+from_a_file() {
+	need_perf
+	perf record -N "$@" -o recording work callers 200 100
+	perf script -i recording -G -F tid,period >samples
+	expect_what_perf_script_saw
+}
+
+from_a_pipe() {
+	need_perf
+	perf record -N "$@" -o - work callers 200 100 >recording
+	perf script -i - -G -F tid,period <recording >samples
+	expect_what_perf_script_saw
+}
+
+test_user_call_chains() { from_a_file -e cpu-clock -g --user-callchains; }
+test_user_call_chains_piped() { from_a_pipe -e cpu-clock -g --user-callchains; }
+test_call_chains() { from_a_file -e cpu-clock -g; }
+test_call_chains_piped() { from_a_pipe -e cpu-clock -g; }
+test_two_events() { from_a_file -e cpu-clock,page-faults -c 100000 --sample-cpu -k monotonic; }
+test_two_events_piped() { from_a_pipe -e cpu-clock,page-faults -c 100000 --sample-cpu -k monotonic; }
+test_a_sampling_leader() { from_a_file -e '{cpu-clock,page-faults}:S'; }
+test_a_sampling_leader_piped() { from_a_pipe -e '{cpu-clock,page-faults}:S'; }
+test_compressed() { from_a_file -e cpu-clock -z; }
+test_compressed_piped() { from_a_pipe -e cpu-clock -z; }
+test_addresses_and_weights() { from_a_file -e cpu-clock --sample-identifier -d -W; }
+test_addresses_and_weights_piped() { from_a_pipe -e cpu-clock --sample-identifier -d -W; }
+
+test_symbols_need_the_same_build() {
+	need_perf
+	export HOME=$PWD
+	cp "$(which work)" program
+	perf record -N -e cpu-clock:u --call-graph dwarf --user-callchains -F 500 -o recording ./program callers 600
+	kpshim import recording -o same.json
+	expect same.json '(share_under("heavy_caller") | near(0.75; 0.1)), thread("uneven-600").program == "program"'
+
+	support samples_first recording
+	kpshim import recording -o reordered.json
+	expect_all same.json reordered.json 'map(share_under("heavy_caller")) | .[0] == .[1]'
+
+	cp "$(which regions)" program
+	kpshim import recording -o other.json
+	expect other.json 'share_under("heavy_caller") == 0, share_under("[program]") > 0.5'
+}
+
+test_a_cut_file_gives_what_is_whole() {
+	import_cut() {
+		support make_recording "$@" >whole
+		head -c 2100 whole >cut.data
+		kpshim import cut.data -o "$*.json"
+		expect "$*.json" 'warns("cut.data is cut short"), (first(.totals[]) | .partial, .value > 0)'
+	}
+	import_cut perf
+	import_cut perf pipe=1
+	import_cut i915
+	expect_valid_reports
+
+	support make_recording perf >whole
+	for size in $(seq 0 37 "$(wc -c <whole)"); do
+		head -c "$size" whole >part
+		kpshim import part >/dev/null 2>said || expect_equal $? 2
+		expect_in said ' part'
+	done
+}
+
+test_bad_files_name_their_cause() {
+	refused() {
+		cat >bad
+		must_fail 2 "$1" kpshim import bad -o out
+		expect_equal "$(cat out)" kept
+	}
+	echo kept >out
+	refused empty </dev/null
+	echo hello there | refused neither
+	printf 2ELIFREP | refused big-endian
+	printf PERFFILE | refused 'another version'
+	cat <(support make_recording perf pipe=1) <(head -c 64 /dev/zero) | refused corrupt
+	support make_recording perf attr=56 | refused corrupt
+	support make_recording i915 version=2 | refused 'version 2'
+	support make_recording i915 format=7 | refused 'format is 7'
+	support make_recording i915 id=1 | refused 'no known generation'
+	must_fail 2 'Is a directory' kpshim import .
+}
+
+test_gpu_wraps() {
+	wraps() {
+		support make_recording i915 step=5000000000 "$@" | kpshim import - >out.json
+		expect out.json '[.contexts[] | .id, (.start_ns, .end_ns | (. - 1e12) / 1e6)] == [1, 1, 4, 2, 4, 8, 3, 8, 10],
+			count("A5") == 9 * 5000000005, count("A33") == 9 * (5000000033 - 4294967296), .warnings == []'
+	}
+	wraps
+	wraps ticks=0xffff0000
+	wraps ticks=0xfffff0000
+	wraps format=12 id=0x56a5 shift=1 ticks=0x7fff0000
+	wraps format=12 id=0x7d40 shift=1 ticks=0x123456789
+	wraps format=12 id=0x7d40 ticks=0x123456789
+	expect_valid_reports
+	support make_recording i915 lost=2 | says 'lost reports 2 times' kpshim import - >/dev/null
+}
+
+test_gpu_metrics() {
+	support make_recording i915 >gpu
+	support make_recording xml >set.xml
+	kpshim import gpu --metrics set.xml >out.json
+	expect out.json '.contexts[0].metrics == {Ns: 3e6, Busy: (10 / 24), Twice: 6e6}'
+	must_fail 2 'depends on itself' kpshim import gpu --metrics <(support make_recording xml 'equation=$Twice')
+	must_fail 2 "evaluated at 'UADD'" kpshim import gpu --metrics <(support make_recording xml 'equation=1 UADD')
+	must_fail 2 'not valid XML' kpshim import gpu --metrics <(head -c 99 set.xml)
+	must_fail 2 "no set 'RenderBasic'" kpshim import gpu --metrics <(sed s/1234/5678/ set.xml)
+}
+
+test_gpu_files_agree_with_their_truth_and_with_igt() {
+	need_recordings i915-perf
+	for name in bdw dg2 dg2-counterwrap hsw icl mtl skl skl-{counterwrap,lastswitch,lost,tswrap} tgl; do
+		kpshim import "$DATA/$name.record" -o "$name.json"
+		support check_gpu "$name.json" "$DATA/$name.truth.json"
+	done
+	for pair in hsw:hsw tgl:tglgt2 skl{,-counterwrap,-lastswitch,-lost}:sklgt2; do
+		name=${pair%:*}
+		kpshim import "$DATA/$name.record" --metrics "$DATA/oa-${pair#*:}.xml" -o "$name.json"
+		support check_gpu "$name.json" "$DATA/$name".{truth.json,oracle.txt}
+	done
+	expect_all *.json 'map(select(.warnings != []) | warns("lost")) == [true]'
+	expect_valid_reports
+	must_fail 2 'version 2' kpshim import "$DATA/skl-version2.record"
+	must_fail 2 'for this GPU' kpshim import "$DATA/bdw.record" --metrics "$DATA/oa-hsw.xml"
+}
