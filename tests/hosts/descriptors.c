@@ -111,6 +111,13 @@ SCENARIO(close_all)
 }
 
 /* Puts a file of its own on each of the shim's numbers, and checks that it is left alone. */
+static long duplicate(const char *how, int from, int to)
+{
+	if (!how)
+		return dup2(from, to);
+	return strcmp(how, "dup3") ? raw_syscall(SYS_dup3, from, to, 0) : dup3(from, to, 0);
+}
+
 SCENARIO(take_over)
 {
 	int numbers[64];
@@ -123,8 +130,7 @@ SCENARIO(take_over)
 
 	CHECK(pwrite(own, "unchanged", 9, 0) == 9);
 	for (int i = 0; i < length; i++)
-		CHECK((args[0] ? raw_syscall(SYS_dup3, own, numbers[i], 0)
-			       : dup2(own, numbers[i])) == numbers[i]);
+		CHECK(duplicate(args[0], own, numbers[i]) == numbers[i]);
 	touch_pages(500);
 	run_thread(toucher, 10);
 	if (!fork()) {

@@ -66,6 +66,24 @@ test_zero_and_partial_are_inconclusive() {
 	verdict 1 partial some partial --strict --limit task-clock=5%
 }
 
+# The work that a partial total misses could only raise it.
+test_a_partial_total_decides_only_what_it_can() {
+	fake_runs . low 100
+	fake_runs . high 200
+	fake_runs '.totals[].partial = true' partial_low 100
+	fake_runs '.totals[].partial = true' partial_high 200
+	verdict 0 'a total is partial' partial_low high --limit task-clock=5%
+	verdict 1 inconclusive partial_low high --strict --limit task-clock=5%
+	verdict 0 'within the limit' partial_high low --strict --limit task-clock=5%
+	verdict 1 exceeded low partial_high --limit task-clock=5%
+}
+
+test_one_partial_run_makes_a_baseline_partial() {
+	fake_runs 'if $ms == 102 then .totals[].partial = true else . end' base 100 101 99 102 98
+	fake_runs . new 200 201 199 202 198
+	verdict 0 'a total is partial' base new --limit task-clock=5%
+}
+
 test_says_what_moved_and_what_differs() {
 	fake_runs . base 100
 	fake_runs '.host.cpu = "a|<b>@c" | .host.kernel = "7"

@@ -49,6 +49,16 @@ test_prometheus() {
 	expect_equal "$(sed 's/ [^ ]*$//' out.prom | grep -v '^#' | sort | uniq -d)" ''
 }
 
+test_prometheus_times_are_seconds() {
+	fake_runs '.process.elapsed_ns = 25e8 | .threads[0].regions[0].counters["task-clock"] = {value: 25e7}' d 1500
+	kpshim export --to prometheus d >out.prom
+	value_of() { grep "^kpshim_$1" out.prom | awk '{ print $NF + 0 }'; }
+	expect_equal "$(value_of clock_seconds_total)" 1.5
+	expect_equal "$(value_of thread_clock_seconds_total)" 1.5
+	expect_equal "$(value_of 'region_clock_seconds_total.*region="outer"')" 0.25
+	expect_equal "$(value_of elapsed_seconds)" 2.5
+}
+
 test_promtool_accepts_it() {
 	need promtool
 	count_odd_names

@@ -74,6 +74,22 @@ test_repeats_give_the_median_and_commands_add_up() {
 	expect merged.json 'count("task-clock") == 37e6, .nr_runs == 6, .trigger == "merge"'
 }
 
+test_an_event_that_one_process_lacks_is_partial() {
+	KPSHIM_OUTPUT=d/ KPSHIM_EVENTS=task-clock,page-faults \
+		shim sh -c 'work touch 1000; KPSHIM_EVENTS=task-clock work touch 5000; true'
+	kpshim report --json d >merged.json
+	expect merged.json '.nr_processes == 3, (faults | within(1000; 2000)),
+		.totals["page-faults"].partial, (.totals["task-clock"].partial | not)'
+}
+
+test_an_event_that_one_rank_could_not_count_is_partial() {
+	fake_runs '.process.rank = 0' first 10
+	fake_runs '.process.rank = 1 | (.totals, .threads[].counters)["page-faults"] = {value: null, reason: "refused"}' second 20
+	kpshim report --json first second >merged.json
+	expect merged.json '.totals["page-faults"].partial, count("task-clock") == 3e7, (.totals["task-clock"].partial | not)'
+	expect_all merged.json first/1.json 'map(faults) | .[0] == .[1]'
+}
+
 test_stale_descendants_are_left_out() {
 	KPSHIM_OUTPUT=d/out.json shim trees fork
 	KPSHIM_OUTPUT=d/out.json shim trees fork

@@ -226,6 +226,11 @@ test_taking_every_descriptor_over() {
 	check 'exits(0), .[0].totals["page-faults"].source == null' descriptors take_over
 }
 
+test_taking_every_descriptor_over_with_dup3() {
+	ulimit -n 1024
+	check 'exits(0), .[0].totals["page-faults"].source == null' descriptors take_over dup3
+}
+
 test_taking_every_descriptor_over_unseen() {
 	ulimit -n 1024
 	check 'exits(0)' descriptors take_over raw

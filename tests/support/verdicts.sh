@@ -85,14 +85,18 @@ expect_not_in() {
 
 # expect FILE [JQ OPTION...] FILTER    The file has one JSON value, and the filter gives only true.
 expect() {
-	expect_all "${@:1:$#-1}" "if length == 1 then .[0] else error(\"\\(length) values\") end | (${*: -1})"
+	judge 'one(.[])' "$@"
 }
 
 # expect_all FILE... [JQ OPTION...] FILTER    The same, for the array of all the files' values.
 expect_all() {
-	local filter=${*: -1} results
-	set -- "${@:1:$#-1}"
-	results=$(jq -cs -L "$ROOT/tests/support" "include \"reports\"; [$filter]" "$@" 2>&1 </dev/null) ||
+	judge . "$@"
+}
+
+judge() {
+	local subject=$1 filter=${*: -1} results
+	set -- "${@:2:$#-2}"
+	results=$(jq -cs -L "$ROOT/tests/support" "include \"reports\"; [$subject | ($filter)]" "$@" 2>&1 </dev/null) ||
 		fail "$*: $filter"$'\n'"$results"
 	[[ $results =~ ^\[true(,true)*\]$ ]] ||
 		fail "$*: $filter"$'\n'"gave ${results:0:300} for: $(jq -c 'del(objects | .host, .format, .version)' "$@" </dev/null)"

@@ -35,6 +35,13 @@ Test(counts, scaling_does_not_overflow)
 	cr_expect(kp_count_scaled(0, 0, 0).known, "never ran");
 }
 
+Test(counts, scaling_keeps_fractions)
+{
+	cr_expect_eq(kp_count_scaled(1000, 3, 2).value, 1500, "of the ratio of the times");
+	cr_expect_eq(kp_count_scaled(7, 3000, 1000).value, 21, "of the count per nanosecond");
+	cr_expect_eq(kp_count_scaled(1000000, 1000, 999).value, 1001001);
+}
+
 Test(counts, totals_are_rows_plus_unattributed)
 {
 	srand(2);

@@ -30,6 +30,46 @@ Test(statistics, critical_ranks)
 	}
 }
 
+/* The chance that Student's t is above `t`, from its density by the midpoint rule. */
+static double student_tail(double t, double freedom)
+{
+	const int nr_steps = 200000;
+	const double step = t / nr_steps;
+	double area = 0;
+
+	for (int i = 0; i < nr_steps; i++)
+		area += step * pow(1 + pow((i + 0.5) * step, 2) / freedom, -(freedom + 1) / 2);
+	return 0.5 - area * tgamma((freedom + 1) / 2) / tgamma(freedom / 2) / sqrt(freedom * M_PI);
+}
+
+Test(statistics, welch_intervals_leave_half_a_percent_at_each_end)
+{
+	/* A side without spread adds no degrees of freedom. Two sides that are alike add theirs. */
+	static const struct {
+		double base[4], changed[4];
+		size_t length;
+		double squared_error, freedom;
+	} cases[] = {
+		{ { 5, 5 }, { 14, 16 }, 2, 1, 1 },
+		{ { 4, 6 }, { 14, 16 }, 2, 2, 2 },
+		{ { 4, 4, 4, 8 }, { 15, 15, 15, 15 }, 4, 1, 3 },
+		{ { 2, 5, 8 }, { 12, 15, 18 }, 3, 6, 4 },
+		{ { 4, 4, 4, 8 }, { 13.5, 13.5, 13.5, 19.5 }, 4, 3.25, 5 }, /* 5.2, rounded down */
+		{ { 4, 4, 4, 8 }, { 14, 14, 14, 18 }, 4, 2, 6 },
+	};
+
+	kp_each_in(known, cases, LENGTH(cases)) {
+		const struct kp_shift shift = kp_shift_between(&arena, known->base, known->length,
+							       known->changed, known->length);
+		const double t = (shift.high - 10) / sqrt(known->squared_error);
+
+		cr_expect_float_eq(shift.estimate, 10, 1e-9);
+		cr_expect_float_eq(shift.low + shift.high, 20, 1e-9);
+		cr_expect_float_eq(student_tail(t, known->freedom), 0.005, 0.00001,
+				   "t is %f for %.0f degrees of freedom", t, known->freedom);
+	}
+}
+
 static double normal(void)
 {
 	return sqrt(-2 * log(1 - drand48())) * cos(2 * M_PI * drand48());
