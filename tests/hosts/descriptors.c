@@ -110,7 +110,6 @@ SCENARIO(close_all)
 	touch_pages(500);
 }
 
-/* Puts a file of its own on each of the shim's numbers, and checks that it is left alone. */
 static long duplicate(const char *how, int from, int to)
 {
 	if (!how)
@@ -118,6 +117,7 @@ static long duplicate(const char *how, int from, int to)
 	return strcmp(how, "dup3") ? raw_syscall(SYS_dup3, from, to, 0) : dup3(from, to, 0);
 }
 
+/* Puts a file of its own on each of the shim's numbers, and checks that it is left alone. */
 SCENARIO(take_over)
 {
 	int numbers[64];

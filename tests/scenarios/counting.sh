@@ -21,7 +21,7 @@ test_unprivileged() {
 
 test_unprivileged_counts_are_marked() {
 	need_perf
-	skip_unless 'perf_event_paranoid is not 2 here' test "$(paranoid_level)" = 2
+	need_paranoid_level -eq 2
 	share_build
 	unprivileged env KPSHIM_OUTPUT=out.json LD_PRELOAD="$SHIM" work pages 1000
 	expect out.json 'event("page-faults").scope == "user", event("context-switches").source == "accounting"'

@@ -50,3 +50,15 @@ test_a_skip_says_why() {
 	expect_equal "$(ls inner)" $'skipped\nwork'
 	expect_equal "$(cat inner/skipped)" 'needs no-such-program'
 }
+
+test_only_a_listed_skip_passes_ci() {
+	tally() { awk -f "$ROOT/tests/support/tally.awk" -v expected="$ROOT/tests/expected-skips" "$@"; }
+	printf 'ok - a::passes  (0.01s)\nok - a::skips  # SKIP needs root\n' >listed
+	echo 'ok - a::skips  # SKIP needs gdb' >unlisted
+	echo 'not ok - a::fails  (0.01s)' >failed
+	prints '1 passed, 0 failed, 1 skipped' tally who=user listed
+	exits 1 tally who=root listed who=user listed unlisted failed >said
+	expect_in said 'as root, a::skips: this skip is not in' 'needs gdb' 'FAILED as user, a::fails'
+	expect_equal "$(tail -n1 said)" '2 passed, 3 failed, 1 skipped'
+	exits 1 tally /dev/null
+}

@@ -198,7 +198,7 @@ test_refusals_name_the_cause() {
 
 test_refusals_name_the_privilege() {
 	need_perf
-	skip_unless 'this machine lets users count whole CPUs' test "$(paranoid_level)" -gt 0
+	need_paranoid_level -gt 0
 	share_build
 	must_fail 2 'needs 0 or less' unprivileged kpshim watch -a
 }

@@ -18,7 +18,7 @@ test_a_machine_without_pmu_says_so() {
 
 test_paranoid_level_is_named() {
 	need_perf
-	skip_unless 'this machine lets users count the kernel' test "$(paranoid_level)" -ge 2
+	need_paranoid_level -ge 2
 	share_build
 	says 'needs 1 or less' unprivileged env KPSHIM_EVENTS=page-faults:k LD_PRELOAD="$SHIM" true
 }

@@ -59,9 +59,14 @@ need_library() {
 # need_breakpoints NUMBER    perf is the judge, so that a fault of ours cannot become a skip.
 need_breakpoints() {
 	need_perf
-	skip_unless "no $1 hardware breakpoints here" perf_counts_all "$(work breakpoints "$1")"
+	skip_unless 'too few hardware breakpoints here' perf_counts_all "$(work breakpoints "$1")"
 }
 
 perf_counts_all() {
 	perf stat -x, -o "$ASIDE/trial" -e "$1" true && ! grep '<not' "$ASIDE/trial"
+}
+
+# need_paranoid_level OPERATOR LEVEL    For example: -ge 2
+need_paranoid_level() {
+	skip_unless 'needs another level of perf_event_paranoid' test "$(paranoid_level)" "$1" "$2"
 }
