@@ -70,10 +70,13 @@ from_a_pipe() {
 	expect_what_perf_script_saw
 }
 
+need_kernel_call_chains() {
+	need_perf
+	skip_unless "the kernel's call chains are refused here" perf record -N -e cpu-clock -g -o "$ASIDE/chains" true
+}
+
 test_user_call_chains() { from_a_file -e cpu-clock -g --user-callchains; }
 test_user_call_chains_piped() { from_a_pipe -e cpu-clock -g --user-callchains; }
-test_call_chains() { from_a_file -e cpu-clock -g; }
-test_call_chains_piped() { from_a_pipe -e cpu-clock -g; }
 test_two_events() { from_a_file -e cpu-clock,page-faults -c 100000 --sample-cpu -k monotonic; }
 test_two_events_piped() { from_a_pipe -e cpu-clock,page-faults -c 100000 --sample-cpu -k monotonic; }
 test_a_sampling_leader() { from_a_file -e '{cpu-clock,page-faults}:S'; }
@@ -82,6 +85,16 @@ test_compressed() { from_a_file -e cpu-clock -z; }
 test_compressed_piped() { from_a_pipe -e cpu-clock -z; }
 test_addresses_and_weights() { from_a_file -e cpu-clock --sample-identifier -d -W; }
 test_addresses_and_weights_piped() { from_a_pipe -e cpu-clock --sample-identifier -d -W; }
+
+test_call_chains() {
+	need_kernel_call_chains
+	from_a_file -e cpu-clock -g
+}
+
+test_call_chains_piped() {
+	need_kernel_call_chains
+	from_a_pipe -e cpu-clock -g
+}
 
 test_symbols_need_the_same_build() {
 	need_perf
