@@ -12,7 +12,8 @@ COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 objects = $(patsubst %.c,$(BUILD)/obj/$(1)/%.o,$(2))
 
-SHIM_SOURCES := $(wildcard preload/*.c preload/hooks/*.c core/count/*.c) \
+SHIM_LAYERS := libc process fds table report hooks boot
+SHIM_SOURCES := $(wildcard $(SHIM_LAYERS:%=preload/%/*.c) core/count/*.c) \
 	$(filter-out %/pfm_linked.c,$(wildcard core/events/*.c)) \
 	$(addprefix core/base/,arena.c error.c file.c format.c text.c) \
 	$(addprefix core/report/,report.c count.c host.c run.c) formats/json/write.c formats/json/fields.c
@@ -44,7 +45,11 @@ $(BUILD)/libkpshim.so: $(call objects,shim,$(SHIM_SOURCES))
 $(BUILD)/obj/shim/%.o: %.c | $(BUILD)/obj/shim.checked
 	@mkdir -p $(@D)
 	$(COMPILE) $(SOURCE_WARNINGS) -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS -fPIC -fno-plt \
-		-fvisibility=hidden -ffunction-sections -fdata-sections -c -o $@ $<
+		-fvisibility=hidden -ffunction-sections -fdata-sections $(OWN_FLAGS) -c -o $@ $<
+
+$(call objects,shim,preload/libc/strings.c): OWN_FLAGS := -ffreestanding -fno-builtin -fno-lto
+# Sanitizers walk frame pointers through the hooks.
+$(call objects,shim,$(wildcard preload/hooks/*.c)): OWN_FLAGS := -fno-omit-frame-pointer
 
 $(BUILD)/kpshim: $(call objects,command,$(wildcard cli/*.c cli/*/*.c)) $(BUILD)/obj/libcore.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBRARIES)

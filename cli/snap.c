@@ -8,12 +8,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define RESEND_NS (200 * KP_MS)
+
 struct target {
 	pid_t pid;
-	int signal;	 /* -1 without the shim */
-	int64_t own_pid; /* as its own namespace has it */
-	struct kp_strings
-		directories; /* paths through /proc, which work from any mount namespace */
+	int signal;	  /* -1 without the shim */
+	int64_t own_pid;  /* as its own namespace has it */
+	const char *mark; /* a path */
+	/* Paths through /proc, which work from any mount namespace. */
+	struct kp_strings directories;
+	const char *named_directory; /* as the process itself has it, if its mark says */
 };
 
 static const char *link_target(const char *path)
@@ -23,7 +27,7 @@ static const char *link_target(const char *path)
 	return readlink(path, text, sizeof(text) - 1) > 0 ? kp_arena_copy(&kp_scratch, text) : "";
 }
 
-/* The shim holds its mark, and its output directory as a path alone. */
+/* The shim holds its mark. An older one holds its output directory too, as a path alone. */
 static void inspect_descriptors(struct target *target)
 {
 	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
@@ -39,27 +43,62 @@ static void inspect_descriptors(struct target *target)
 			   *link = link_target(path);
 		const char *mark = kp_after(link, "/memfd:" KP_MARK), *flags = NULL;
 
-		if (mark && kp_scan_number(mark, 10, &number) && number < NSIG)
+		if (mark && kp_scan_number(mark, 10, &number) && number < NSIG) {
 			target->signal = (int)number;
-		else if (*link == '/' && !kp_equal(link, "/proc") &&
-			 kp_read_text(text, sizeof(text), "/proc/%d/fdinfo/%s", target->pid, name) >
-				 0)
+			target->mark = path;
+		} else if (*link == '/' && !kp_equal(link, "/proc") &&
+			   kp_read_text(text, sizeof(text), "/proc/%d/fdinfo/%s", target->pid,
+					name) > 0) {
 			flags = kp_find_field(text, "flags");
+		}
 		if (flags && kp_scan_number(flags, 8, &number) && number & O_PATH)
 			kp_strings_add(&kp_scratch, &target->directories, path);
 	}
 }
 
-static void check_status(struct target *target)
+static void read_mark(struct target *target)
+{
+	char text[KP_PATH_SIZE], *rest = text;
+	const char *directory = "";
+	const char *named = strchr(link_target(target->mark) + 1, '/');
+
+	if (named)
+		kp_format(text, sizeof(text), "%.*s", (int)(strrchr(named, '/') + 1 - named),
+			  named);
+	else if (kp_read_text_at(AT_FDCWD, target->mark, text, sizeof(text)) <= 0)
+		return;
+	for (const char *part; (part = strsep(&rest, KP_MARK_PID));)
+		directory =
+			rest ? kp_print(&kp_scratch, "%s%s%ld", directory, part, target->own_pid)
+			     : kp_print(&kp_scratch, "%s%s", directory, part);
+	target->named_directory = directory;
+	target->directories.length = 0;
+	kp_strings_addf(&kp_scratch, &target->directories, "/proc/%d/root%s", target->pid,
+			directory);
+}
+
+static bool has_signal(const char *status, const char *field, int number)
+{
+	const char *mask = kp_find_field(status, field);
+	uint64_t signals = 0;
+
+	return mask && kp_scan_number(mask, 16, &signals) && signals >> (number - 1) & 1;
+}
+
+static const char *read_status(const struct target *target)
 {
 	static char status[1 << 16];
-	uint64_t caught = 0, pid = (uint64_t)target->pid;
 
 	kp_read_text(status, sizeof(status), "/proc/%d/status", target->pid);
+	return status;
+}
 
-	const char *mask = kp_find_field(status, "SigCgt");
+static void check_status(struct target *target)
+{
+	const char *status = read_status(target);
+	uint64_t pid = (uint64_t)target->pid;
 
-	if (!mask || !kp_scan_number(mask, 16, &caught) || !(caught >> (target->signal - 1) & 1))
+	if (!has_signal(status, "SigCgt", target->signal))
 		kp_die("process %d ignores its snapshot signal (%d), or has reset it; it is left "
 		       "alone",
 		       target->pid, target->signal);
@@ -101,9 +140,12 @@ static const char *find_answer(const struct target *target, struct kp_index *see
 						      status.st_mtim.tv_nsec },
 					 4 * sizeof(int64_t)) < nr_seen)
 				continue;
-			if (asked_ns && is_answer(target, path, asked_ns))
-				return kp_print(&kp_scratch, "%s/%s", link_target(*directory),
-						name);
+			if (!asked_ns || !is_answer(target, path, asked_ns))
+				continue;
+			return target->named_directory ? kp_print(&kp_scratch, "%s%s",
+								  target->named_directory, name)
+						       : kp_print(&kp_scratch, "%s/%s",
+								  link_target(*directory), name);
 		}
 	}
 	return NULL;
@@ -111,10 +153,25 @@ static const char *find_answer(const struct target *target, struct kp_index *see
 
 static void send_signal(const struct target *target, int process)
 {
-	const int ret = kp_sys(SYS_pidfd_send_signal, process, target->signal, NULL, 0);
+	siginfo_t info = { .si_signo = target->signal, .si_code = SI_QUEUE };
+
+	info.si_pid = getpid();
+	info.si_uid = getuid();
+	info.si_value.sival_int = KP_SNAP_VALUE;
+
+	const int ret = kp_sys(SYS_pidfd_send_signal, process, target->signal, &info, 0);
 
 	if (ret)
 		kp_die("cannot signal process %d: %s", target->pid, kp_strerror(ret));
+}
+
+/* A signal merges with one that is pending, and with a snapshot that is under way. */
+static bool may_be_lost(const struct target *target)
+{
+	const char *status = read_status(target);
+
+	return target->named_directory && has_signal(status, "SigCgt", target->signal) &&
+	       !has_signal(status, "ShdPnd", target->signal);
 }
 
 static int run(int argc, char **argv)
@@ -145,18 +202,26 @@ static int run(int argc, char **argv)
 	if (!target.signal)
 		kp_die("process %d runs with KPSHIM_SIGNAL=none, so it takes no snapshots",
 		       target.pid);
-	find_answer(&target, &seen, 0);
 	check_status(&target);
+	read_mark(&target);
+	find_answer(&target, &seen, 0);
 
 	const int64_t asked_ns = kp_clock_ns(CLOCK_MONOTONIC);
+	int64_t resend_after_ns = RESEND_NS;
 
 	send_signal(&target, process);
 	for (int64_t pause_ns = KP_MS; !(answer = find_answer(&target, &seen, asked_ns));
 	     pause_ns = KP_MIN(2 * pause_ns, 100 * KP_MS)) {
-		if (kp_clock_ns(CLOCK_MONOTONIC) - asked_ns > patience_ns)
+		const int64_t waited_ns = kp_clock_ns(CLOCK_MONOTONIC) - asked_ns;
+
+		if (waited_ns > patience_ns)
 			kp_die("process %d got signal %d, but no file came: it may be stopped, "
 			       "block the signal, or report to a stream",
 			       target.pid, target.signal);
+		if (waited_ns > resend_after_ns && may_be_lost(&target)) {
+			send_signal(&target, process);
+			resend_after_ns = 2 * waited_ns;
+		}
 		kp_sleep_ns(pause_ns);
 		if (!target.directories.length)
 			inspect_descriptors(&target);

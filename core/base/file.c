@@ -8,24 +8,15 @@
 
 #define SHORT_PATH_SIZE 512
 
-static int end_text(char *text, int length)
+int kp_read_text_at(int dir, const char *path, char *text, size_t size)
 {
+	KP_AUTO_CLOSE int fd = kp_open_at(dir, path, O_RDONLY | O_NONBLOCK);
+	int length = fd < 0 ? fd : kp_sys(SYS_read, fd, text, size - 1);
+
 	if (length > 0 && text[length - 1] == '\n')
 		length--;
 	text[KP_MAX(length, 0)] = '\0';
 	return length;
-}
-
-int kp_read_text_at(int dir, const char *path, char *text, size_t size)
-{
-	KP_AUTO_CLOSE int fd = kp_open_at(dir, path, O_RDONLY | O_NONBLOCK);
-
-	return end_text(text, fd < 0 ? fd : kp_sys(SYS_read, fd, text, size - 1));
-}
-
-int kp_reread_text(int fd, char *text, size_t size)
-{
-	return end_text(text, kp_sys(SYS_pread64, fd, text, size - 1, 0));
 }
 
 int kp_read_text(char *text, size_t size, const char *path_format, ...)
@@ -57,6 +48,15 @@ const char *kp_find_field(const char *text, const char *key)
 			return skip_spaces(skip_spaces(rest) + 1);
 	}
 	return NULL;
+}
+
+const char *kp_find_position(const char *text, uint32_t position)
+{
+	const char *name_end = strrchr(text, ')'), *field = name_end ? name_end : text;
+
+	for (uint32_t i = name_end ? 2 : 1; field && i < position; i++)
+		field = strchr(field + 1, ' ');
+	return field ? field + (*field == ' ') : NULL;
 }
 
 int kp_dir_open(struct kp_dir *dir, const char *path_format, ...)

@@ -7,10 +7,11 @@
 
 /* Reads the start of a file as a string without its last line end. Gives the length or -errno. */
 int kp_read_text_at(int dir, const char *path, char *text, size_t size);
-int kp_reread_text(int fd, char *text, size_t size);
 int kp_read_text(char *text, size_t size, const char *path_format, ...) KP_PRINTF(3, 4);
 /* What follows "KEY :" on the line that starts so, or NULL. */
 const char *kp_find_field(const char *text, const char *key);
+/* A field by its position, from 1, or NULL. In a stat file the name, field 2, may hold anything. */
+const char *kp_find_position(const char *text, uint32_t position);
 
 struct kp_dir {
 	int fd;

@@ -7,100 +7,105 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#define PATH_SIZE 64
-#define FAULT_ACCOUNTS                                                                 \
-	(KP_ACCOUNT_BIT(KP_ACCOUNT_FAULTS) | KP_ACCOUNT_BIT(KP_ACCOUNT_MINOR_FAULTS) | \
-	 KP_ACCOUNT_BIT(KP_ACCOUNT_MAJOR_FAULTS))
+#define EVENT(name) (1U << PERF_COUNT_SW_##name)
+#define USAGE(member) offsetof(struct rusage, member)
+
+/* The sum of up to two numbers in one of a thread's files in /proc, by key or by position. */
+struct place {
+	char file[10];
+	char keys[2][28];
+	uint8_t fields[2]; /* from 1 */
+};
+
+static const struct account {
+	uint32_t events;	/* the software events that count the same */
+	uint8_t usage[2];	/* getrusage() has it as the sum of these; else it costs a file */
+	bool is_clock;		/* the CPU clock has it */
+	bool needs_a_switch;	/* it is 0 in a thread that never left its CPU */
+	struct place places[2]; /* the first that this kernel has */
+} accounts[KP_ACCOUNT_WORDS] = {
+	[KP_ACCOUNT_CPU_NS] = { .events = EVENT(TASK_CLOCK) | EVENT(CPU_CLOCK),
+				.is_clock = true,
+				.places = { { "schedstat", .fields = { 1 } } } },
+	[KP_ACCOUNT_FAULTS] = { .events = EVENT(PAGE_FAULTS),
+				.usage = { USAGE(ru_minflt), USAGE(ru_majflt) },
+				.places = { { "stat", .fields = { 10, 12 } } } },
+	[KP_ACCOUNT_MINOR_FAULTS] = { .events = EVENT(PAGE_FAULTS_MIN),
+				      .usage = { USAGE(ru_minflt) },
+				      .places = { { "stat", .fields = { 10 } } } },
+	[KP_ACCOUNT_MAJOR_FAULTS] = { .events = EVENT(PAGE_FAULTS_MAJ),
+				      .usage = { USAGE(ru_majflt) },
+				      .places = { { "stat", .fields = { 12 } } } },
+	[KP_ACCOUNT_MIGRATIONS] = { .events = EVENT(CPU_MIGRATIONS),
+				    .needs_a_switch = true,
+				    .places = { { "sched", .keys = { "se.nr_migrations" } } } },
+	[KP_ACCOUNT_SWITCHES] = { .events = EVENT(CONTEXT_SWITCHES),
+				  .usage = { USAGE(ru_nvcsw), USAGE(ru_nivcsw) },
+				  .places = { { "sched", .keys = { "nr_switches" } },
+					      { "status",
+						.keys = { "voluntary_ctxt_switches",
+							  "nonvoluntary_ctxt_switches" } } } },
+};
 
 enum kp_account kp_account_for(const struct perf_event_attr *attr)
 {
-	if (attr->type != PERF_TYPE_SOFTWARE || attr->exclude_user)
+	if (attr->type != PERF_TYPE_SOFTWARE || attr->exclude_user || attr->config >= 32)
 		return KP_NO_ACCOUNT;
-	switch (attr->config) {
-	case PERF_COUNT_SW_TASK_CLOCK:
-	case PERF_COUNT_SW_CPU_CLOCK:
-		return KP_ACCOUNT_CPU_NS;
-	case PERF_COUNT_SW_PAGE_FAULTS:
-		return KP_ACCOUNT_FAULTS;
-	case PERF_COUNT_SW_PAGE_FAULTS_MIN:
-		return KP_ACCOUNT_MINOR_FAULTS;
-	case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
-		return KP_ACCOUNT_MAJOR_FAULTS;
-	case PERF_COUNT_SW_CONTEXT_SWITCHES:
-		return KP_ACCOUNT_SWITCHES;
-	case PERF_COUNT_SW_CPU_MIGRATIONS:
-		return KP_ACCOUNT_MIGRATIONS;
-	default:
-		return KP_NO_ACCOUNT;
-	}
+	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++)
+		if (accounts[i].events >> attr->config & 1)
+			return (enum kp_account)i;
+	return KP_NO_ACCOUNT;
+}
+
+uint64_t kp_quick_accounts(void)
+{
+	uint64_t quick = 0;
+
+	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++)
+		if (accounts[i].is_clock || accounts[i].usage[0])
+			quick |= KP_ACCOUNT_BIT(i);
+	return quick;
 }
 
 int64_t kp_thread_cpu_ns(pid_t tid)
 {
-	/* The kernel's encoding: the inverted id, then "one thread" (4) and "scheduler time" (2).
-	 */
+	/* The kernel's encoding: the inverted id, "one thread" (4) and "scheduler time" (2). */
 	return kp_clock_ns((clockid_t)(~(uint32_t)tid << 3 | 6));
-}
-
-static const char *path_of(const struct kp_task *task, const char *file, char path[PATH_SIZE])
-{
-	const char *proc = task->proc == AT_FDCWD ? "/proc/" : "";
-
-	if (task->is_caller)
-		kp_format(path, PATH_SIZE, "%sthread-self/%s", proc, file);
-	else if (task->pid)
-		kp_format(path, PATH_SIZE, "%s%d/task/%d/%s", proc, task->pid, task->tid, file);
-	else
-		kp_format(path, PATH_SIZE, "%sself/task/%d/%s", proc, task->tid, file);
-	return path;
 }
 
 int kp_task_read(const struct kp_task *task, const char *file, char *text, size_t size)
 {
-	char path[PATH_SIZE];
+	char path[64];
 
-	return kp_read_text_at(task->proc, path_of(task, file, path), text, size);
+	/* A /proc of another pid namespace has other ids, and this name is right there too. */
+	if (task->is_caller && !task->read_text)
+		kp_format(path, sizeof(path), "/proc/thread-self/%s", file);
+	else if (task->pid)
+		kp_format(path, sizeof(path), "/proc/%d/task/%d/%s", task->pid, task->tid, file);
+	else
+		kp_format(path, sizeof(path), "/proc/self/task/%d/%s", task->tid, file);
+	return task->read_text ? task->read_text(path, text, size)
+			       : kp_read_text_at(AT_FDCWD, path, text, size);
 }
 
-int kp_task_open_scheduler(const struct kp_task *task)
-{
-	char path[PATH_SIZE];
-
-	return kp_open_at(task->proc, path_of(task, "sched", path), O_RDONLY);
-}
-
-static void set(uint64_t *block, enum kp_account account, uint64_t value)
+static void set(uint64_t *block, uint32_t account, uint64_t value)
 {
 	block[0] &= ~KP_ACCOUNT_BIT(account);
 	block[account] = value;
 }
 
-static void set_faults(uint64_t *block, uint64_t minor, uint64_t major)
+static uint64_t usage_at(const struct rusage *usage, uint8_t offset)
 {
-	set(block, KP_ACCOUNT_MINOR_FAULTS, minor);
-	set(block, KP_ACCOUNT_MAJOR_FAULTS, major);
-	set(block, KP_ACCOUNT_FAULTS, minor + major);
-}
-
-static bool field_number(const char *text, const char *key, uint64_t *number)
-{
-	const char *field = kp_find_field(text, key);
-
-	return field && kp_scan_number(field, 10, number);
+	return offset ? (uint64_t)((const long *)usage)[offset / sizeof(long)] : 0;
 }
 
 static void set_usage(const struct rusage *usage, uint64_t *block)
 {
-	set_faults(block, (uint64_t)usage->ru_minflt, (uint64_t)usage->ru_majflt);
-	set(block, KP_ACCOUNT_SWITCHES, (uint64_t)(usage->ru_nvcsw + usage->ru_nivcsw));
-}
-
-static void read_usage(int who, uint64_t *block)
-{
-	struct rusage usage = { 0 };
-
-	if (!kp_sys(SYS_getrusage, who, &usage))
-		set_usage(&usage, block);
+	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++)
+		if (accounts[i].usage[0])
+			set(block, i,
+			    usage_at(usage, accounts[i].usage[0]) +
+				    usage_at(usage, accounts[i].usage[1]));
 }
 
 void kp_account_from_usage(const struct rusage *usage, uint64_t block[KP_ACCOUNT_WORDS])
@@ -114,81 +119,90 @@ void kp_account_from_usage(const struct rusage *usage, uint64_t block[KP_ACCOUNT
 		       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * KP_US));
 }
 
-/* Another process's threads have no clock that we may read. */
-static int64_t read_cpu_ns(const struct kp_task *task)
+static bool find_sum(const struct place *place, const char *text, uint64_t *sum)
 {
-	char text[64];
-	uint64_t ns;
+	*sum = 0;
+	for (size_t i = 0; i < 2 && (place->fields[i] || *place->keys[i]); i++) {
+		const char *digits = place->fields[i] ? kp_find_position(text, place->fields[i])
+						      : kp_find_field(text, place->keys[i]);
+		uint64_t number;
 
-	if (!task->pid)
-		return task->tid ? kp_thread_cpu_ns(task->tid)
-				 : kp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-	return kp_task_read(task, "schedstat", text, sizeof(text)) > 0 &&
-			       kp_scan_number(text, 10, &ns)
-		       ? (int64_t)ns
-		       : -1;
+		if (!digits || !kp_scan_number(digits, 10, &number))
+			return false;
+		*sum += number;
+	}
+	return true;
 }
 
-/* Field `number` of a stat file, counted from 1. The name, field 2, may hold anything. */
-static bool stat_number(const char *text, int number, uint64_t *value)
+/* "sched" starts with "NAME (PID, #threads: N)", and the name could pass for a field. */
+static int load(const struct kp_task *task, const char *file, char *text, size_t size)
 {
-	const char *field = strrchr(text, ')');
+	const int length = kp_task_read(task, file, text, size);
+	size_t name_length = 0;
 
-	for (int i = 2; field && i < number; i++)
-		field = strchr(field + 1, ' ');
-	return field && kp_scan_number(field + 1, 10, value);
+	if (length <= KP_THREAD_NAME_SIZE || !kp_equal(file, "sched"))
+		return length;
+	for (size_t i = 0; i < KP_THREAD_NAME_SIZE; i++)
+		if (text[i] == ' ' && text[i + 1] == '(')
+			name_length = i;
+	if (task->name)
+		kp_format(task->name, KP_THREAD_NAME_SIZE, "%.*s", (int)name_length, text);
+	memset(text, '-', name_length);
+	return length;
 }
 
-/* Not inlined: the caller's own accounts are read on small stacks, without this buffer. */
-static __attribute__((noinline)) void read_other_thread(const struct kp_task *task, uint64_t wanted,
-							uint64_t *block)
+/* Not inlined: regions read the quick accounts on small stacks, without this buffer. */
+static __attribute__((noinline)) void read_files(const struct kp_task *task, uint64_t wanted,
+						 uint64_t *block)
 {
 	char text[8192];
-	uint64_t first, second;
+	const char *loaded = NULL;
+	int length = 0;
 
-	if ((wanted & FAULT_ACCOUNTS) && kp_task_read(task, "stat", text, sizeof(text)) > 0 &&
-	    stat_number(text, 10, &first) && stat_number(text, 12, &second))
-		set_faults(block, first, second);
-	if ((wanted & block[0] & KP_ACCOUNT_BIT(KP_ACCOUNT_SWITCHES)) &&
-	    kp_task_read(task, "status", text, sizeof(text)) > 0 &&
-	    field_number(text, "voluntary_ctxt_switches", &first) &&
-	    field_number(text, "nonvoluntary_ctxt_switches", &second))
-		set(block, KP_ACCOUNT_SWITCHES, first + second);
+	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++) {
+		kp_each_in(place, accounts[i].places, KP_LENGTH(accounts[i].places)) {
+			uint64_t sum;
+
+			if (!*place->file || !(wanted & block[0] & KP_ACCOUNT_BIT(i)))
+				break;
+			if (!kp_equal(loaded, place->file))
+				length = load(task, place->file, text, sizeof(text));
+			loaded = place->file;
+			/* A full buffer may end in half a number. */
+			if (length > 0 && (size_t)length < sizeof(text) - 1 &&
+			    find_sum(place, text, &sum))
+				set(block, i, sum);
+		}
+	}
 }
 
-static void read_scheduler(const struct kp_task *task, uint64_t *block)
+static void read_usage(const struct kp_task *task, uint64_t *block)
 {
-	char text[768];
-	uint64_t number;
-	const int length = task->scheduler > 0 ? kp_reread_text(task->scheduler, text, sizeof(text))
-					       : kp_task_read(task, "sched", text, sizeof(text));
+	struct rusage usage = { 0 };
 
-	/* A number that the buffer cut short must not be taken. */
-	if (length <= 0 || !strrchr(text, '\n'))
+	if (kp_sys(SYS_getrusage, task->tid ? RUSAGE_THREAD : RUSAGE_SELF, &usage))
 		return;
-	*strrchr(text, '\n') = '\0';
-	if (field_number(text, "se.nr_migrations", &number))
-		set(block, KP_ACCOUNT_MIGRATIONS, number);
-	if (!task->is_caller && field_number(text, "nr_switches", &number))
-		set(block, KP_ACCOUNT_SWITCHES, number);
+	set_usage(&usage, block);
+	for (uint32_t i = 1; task->tid && !block[KP_ACCOUNT_SWITCHES] && i < KP_ACCOUNT_WORDS; i++)
+		if (accounts[i].needs_a_switch)
+			set(block, i, 0);
 }
 
 void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block[KP_ACCOUNT_WORDS])
 {
-	const bool has_usage = task->is_caller || !task->tid;
-
 	memset(block, 0, KP_ACCOUNT_WORDS * sizeof(*block));
 	block[0] = KP_ALL_ACCOUNTS;
-	if (wanted & KP_ACCOUNT_BIT(KP_ACCOUNT_CPU_NS)) {
-		const int64_t ns = read_cpu_ns(task);
+	/* Another process's threads have no clock that we may read. */
+	if (wanted & KP_ACCOUNT_BIT(KP_ACCOUNT_CPU_NS) && !task->pid) {
+		const int64_t ns = task->tid ? kp_thread_cpu_ns(task->tid)
+					     : kp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
 		if (ns >= 0)
 			set(block, KP_ACCOUNT_CPU_NS, (uint64_t)ns);
+		wanted &= ~KP_ACCOUNT_BIT(KP_ACCOUNT_CPU_NS);
 	}
-	if (has_usage && (wanted & (FAULT_ACCOUNTS | KP_ACCOUNT_BIT(KP_ACCOUNT_SWITCHES))))
-		read_usage(task->tid ? RUSAGE_THREAD : RUSAGE_SELF, block);
-	if (task->tid && (wanted & KP_ACCOUNT_BIT(KP_ACCOUNT_MIGRATIONS)))
-		read_scheduler(task, block);
-	if (!has_usage && wanted)
-		read_other_thread(task, wanted, block);
+	if (wanted && (task->is_caller || !task->tid))
+		read_usage(task, block);
+	if (task->tid && wanted & block[0])
+		read_files(task, wanted, block);
 }

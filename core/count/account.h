@@ -12,25 +12,30 @@ enum kp_account {
 	KP_ACCOUNT_FAULTS,
 	KP_ACCOUNT_MINOR_FAULTS,
 	KP_ACCOUNT_MAJOR_FAULTS,
-	KP_ACCOUNT_SWITCHES,
 	KP_ACCOUNT_MIGRATIONS,
+	KP_ACCOUNT_SWITCHES,
 	KP_ACCOUNT_WORDS,
 };
 
 #define KP_ACCOUNT_BIT(account) (UINT64_C(1) << (account))
 #define KP_ALL_ACCOUNTS (KP_ACCOUNT_BIT(KP_ACCOUNT_WORDS) - 2)
-/* Migrations are only in /proc, and only per thread. */
-#define KP_QUICK_ACCOUNTS (KP_ALL_ACCOUNTS & ~KP_ACCOUNT_BIT(KP_ACCOUNT_MIGRATIONS))
 
 /* The account that can stand in for an event. */
 enum kp_account kp_account_for(const struct perf_event_attr *attr);
+/* Those that a thread can read of itself without opening a file. */
+uint64_t kp_quick_accounts(void);
+
+/* As kp_read_text_at(), by path. */
+typedef int kp_text_reader(const char *path, char *text, size_t size);
+
+#define KP_THREAD_NAME_SIZE 16
 
 struct kp_task {
 	pid_t tid; /* 0: this whole process */
+	pid_t pid; /* 0: this process */
 	bool is_caller;
-	int proc;      /* /proc as a directory, or AT_FDCWD to go by path */
-	pid_t pid;     /* 0: this process */
-	int scheduler; /* if above 0, from kp_task_open_scheduler() */
+	kp_text_reader *read_text; /* or NULL */
+	char *name; /* or NULL; gets the thread's name if a file that is read has it */
 };
 
 void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block[KP_ACCOUNT_WORDS]);
@@ -39,7 +44,5 @@ struct rusage;
 void kp_account_from_usage(const struct rusage *usage, uint64_t block[KP_ACCOUNT_WORDS]);
 /* Negative once the thread is gone. */
 int64_t kp_thread_cpu_ns(pid_t tid);
-/* The file that has its migrations, for a reader who cannot open one later. Or -errno. */
-int kp_task_open_scheduler(const struct kp_task *task);
 /* Reads one of the thread's files in /proc, as kp_read_text() does. */
 int kp_task_read(const struct kp_task *task, const char *file, char *text, size_t size);

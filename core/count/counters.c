@@ -108,11 +108,16 @@ void kp_group_close(struct kp_counters *counters, size_t group, enum kp_fault fa
 		  (size_t)closed->nr_members * closed->nr_legs);
 }
 
+static uint32_t nr_open_members(const struct kp_counters *counters, const struct kp_group *group)
+{
+	return group->nr_members - (counters->is_lean && group->ends_in_switches);
+}
+
 int kp_group_open(struct kp_counters *counters, size_t group, const struct kp_target *target)
 {
 	const struct kp_group *opened = &counters->plan->groups[group];
 
-	for (uint32_t member = 0; member < opened->nr_members; member++) {
+	for (uint32_t member = 0; member < nr_open_members(counters, opened); member++) {
 		int ret = kp_member_open(counters, opened, member, target);
 
 		if (ret) {
@@ -139,36 +144,55 @@ int kp_counters_open(struct kp_counters *counters, const struct kp_target *targe
 	return first_failure;
 }
 
+static long call(const struct kp_counters *counters, struct kp_fd *fd, long number, long first,
+		 long second)
+{
+	return counters->keeper ? counters->keeper->call(fd, number, first, second)
+				: kp_sys_long(number, fd->number, first, second);
+}
+
 void kp_counters_switch(const struct kp_counters *counters, bool on)
 {
 	kp_each_in(group, counters->plan->groups, counters->plan->nr_groups)
 		kp_each_in(leader, &counters->fds[group->first_fd], group->nr_legs)
 			if (leader->number >= 0)
-				kp_sys_long(SYS_ioctl, leader->number,
-					    on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+				call(counters, leader, SYS_ioctl,
+				     on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void kp_counters_verify(struct kp_counters *counters)
+void kp_counters_make_lean(struct kp_counters *counters)
 {
-	for (size_t i = 0; counters->keeper && i < counters->plan->nr_groups; i++) {
-		const struct kp_group *group = &counters->plan->groups[i];
+	kp_each_in(group, counters->plan->groups, counters->plan->nr_groups)
+		if (group->ends_in_switches)
+			close_fds(counters, &counters->fds[group->first_fd + group->nr_members - 1],
+				  1);
+	counters->is_lean = true;
+}
 
-		kp_each_in(leader, &counters->fds[group->first_fd], group->nr_legs)
-			if (!counters->faults[i] && !counters->keeper->still_holds(leader))
-				kp_group_close(counters, i, KP_FAULT_LOST);
+void kp_counters_complete(struct kp_counters *counters, const struct kp_target *target)
+{
+	kp_each_in(group, counters->plan->groups, counters->plan->nr_groups) {
+		if (!counters->is_lean || !group->ends_in_switches)
+			continue;
+
+		uint64_t id;
+
+		if (call(counters, &counters->fds[group->first_fd], SYS_ioctl,
+			 (long)PERF_EVENT_IOC_ID, (long)&id) == 0)
+			counters->is_lean =
+				kp_member_open(counters, group, group->nr_members - 1, target) != 0;
 	}
 }
 
-static enum kp_fault read_leg(int fd, uint32_t nr_members, uint64_t *block)
+static enum kp_fault read_leg(const struct kp_counters *counters, struct kp_fd *leader,
+			      uint32_t nr_members, uint64_t *block)
 {
 	const long size = (long)((KP_WORD_VALUES + nr_members) * sizeof(*block));
-	long got = kp_sys_long(SYS_read, fd, block, size);
+	long got = call(counters, leader, SYS_read, (long)block, size);
 
-	if (got == size)
-		return KP_NO_FAULT;
 	for (int i = 0; got == -ECHILD && i < READ_TRIES; i++) {
 		kp_sleep_ns(READ_PAUSE_NS);
-		got = kp_sys_long(SYS_read, fd, block, size);
+		got = call(counters, leader, SYS_read, (long)block, size);
 	}
 	if (got == size)
 		return KP_NO_FAULT;
@@ -179,18 +203,19 @@ static enum kp_fault read_leg(int fd, uint32_t nr_members, uint64_t *block)
 
 /* A leg is enabled also while the thread is on another core type, so that time counts once. */
 static __attribute__((noinline)) enum kp_fault
-read_legs(const struct kp_fd *leaders, const struct kp_group *group, uint64_t *block)
+read_legs(const struct kp_counters *counters, const struct kp_group *group, uint64_t *block)
 {
 	const size_t size = KP_WORD_VALUES + group->nr_members;
 	uint64_t leg[KP_WORD_VALUES + KP_MAX_EVENTS] = { 0 };
 
 	memset(block, 0, size * sizeof(*block));
 	block[KP_WORD_ENABLED] = UINT64_MAX;
-	kp_each_in(leader, leaders, group->nr_legs) {
-		if (leader->number < 0)
+	kp_each_in(leader, &counters->fds[group->first_fd], group->nr_legs) {
+		/* A keeper's legs all opened, so there a missing one was lost. */
+		if (leader->number < 0 && !counters->keeper)
 			continue;
 
-		enum kp_fault fault = read_leg(leader->number, group->nr_members, leg);
+		enum kp_fault fault = read_leg(counters, leader, group->nr_members, leg);
 
 		if (fault)
 			return fault;
@@ -204,15 +229,18 @@ read_legs(const struct kp_fd *leaders, const struct kp_group *group, uint64_t *b
 void kp_group_read(const struct kp_counters *counters, size_t group, uint64_t *reading)
 {
 	const struct kp_group *read = &counters->plan->groups[group];
-	const struct kp_fd *leaders = &counters->fds[read->first_fd];
+	const uint32_t nr_open = nr_open_members(counters, read);
 	uint64_t *block = reading + read->first_word;
 
 	if (counters->faults[group])
 		block[KP_WORD_FAULT] = counters->faults[group];
 	else if (read->nr_legs == 1)
-		block[KP_WORD_FAULT] = read_leg(leaders->number, read->nr_members, block);
+		block[KP_WORD_FAULT] =
+			read_leg(counters, &counters->fds[read->first_fd], nr_open, block);
 	else
-		block[KP_WORD_FAULT] = read_legs(leaders, read, block);
+		block[KP_WORD_FAULT] = read_legs(counters, read, block);
+	if (nr_open < read->nr_members)
+		block[KP_WORD_VALUES + nr_open] = KP_NOT_COUNTED;
 }
 
 bool kp_counters_read(const struct kp_counters *counters, uint64_t *reading)

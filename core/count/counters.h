@@ -24,8 +24,9 @@ void kp_group_read(const struct kp_counters *counters, size_t group, uint64_t *r
 /* Opens every group that it can, disabled. Gives the first failure. */
 int kp_counters_open(struct kp_counters *counters, const struct kp_target *target);
 void kp_counters_switch(const struct kp_counters *counters, bool on);
-/* Gives up the groups whose descriptors the keeper no longer holds. */
-void kp_counters_verify(struct kp_counters *counters);
+void kp_counters_make_lean(struct kp_counters *counters);
+/* Opens what lean counters left out. They must be switched off. */
+void kp_counters_complete(struct kp_counters *counters, const struct kp_target *target);
 /* Fills all groups' blocks. False if one has a fault. */
 bool kp_counters_read(const struct kp_counters *counters, uint64_t *reading);
 void kp_counters_close(struct kp_counters *counters);

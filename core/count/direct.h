@@ -64,10 +64,10 @@ static inline uint64_t kp_cpu_ticks(void)
 /* The count, given what its register holds. */
 static inline uint64_t kp_page_count(kp_page page, uint64_t counter)
 {
-	const uint32_t unused_bits = -(uint32_t)page->pmc_width;
+	const uint32_t unused_bits = 64 - (uint32_t)page->pmc_width;
 
 	return (uint64_t)page->offset +
-	       (uint64_t)((int64_t)(counter << (unused_bits & 63)) >> (unused_bits & 63));
+	       (uint64_t)((int64_t)(counter << unused_bits) >> unused_bits);
 }
 
 /* Nanoseconds since the kernel wrote the page's times, given the CPU's clock. */
@@ -78,8 +78,7 @@ static inline uint64_t kp_page_elapsed_ns(kp_page page, uint64_t ticks)
 
 		ticks = start + ((ticks - start) & page->time_mask);
 	}
-	const uint64_t factor = page->time_mult, shift = page->time_shift & 63,
-		       high = ticks >> shift;
+	const uint64_t factor = page->time_mult, shift = page->time_shift, high = ticks >> shift;
 
 	return page->time_offset + high * factor + ((ticks - (high << shift)) * factor >> shift);
 }

@@ -230,11 +230,26 @@ static bool is_free_clock(const struct planner *planner, const struct kp_event *
 	       kp_is_clock(&event->attr) && event->attr.config == PERF_COUNT_SW_TASK_CLOCK;
 }
 
+/* Each event of a thread costs some microseconds to open, and some at every switch. */
+static bool can_be_spared(const struct planner *planner, uint32_t index)
+{
+	return planner->options->for_lean && !planner->plan->events.items[index].braces &&
+	       planner->plan->placements[index].account == KP_ACCOUNT_SWITCHES;
+}
+
+static void place_last(struct planner *planner, uint32_t switches)
+{
+	place(planner, switches);
+	if (planner->plan->placements[switches].source == KP_SOURCE_PERF &&
+	    planner->current->nr_members > 1)
+		planner->current->ends_in_switches = true;
+}
+
 static void place_group(struct planner *planner, uint32_t first)
 {
 	struct kp_plan *plan = planner->plan;
 	const struct kp_event *events = plan->events.items;
-	uint32_t clock = UINT32_MAX, nr_taken = 0;
+	uint32_t clock = UINT32_MAX, switches = UINT32_MAX, nr_taken = 0;
 
 	planner->current = NULL;
 	for (uint32_t i = first; i < plan->events.length; i++) {
@@ -244,9 +259,13 @@ static void place_group(struct planner *planner, uint32_t first)
 		nr_taken++;
 		if (clock == UINT32_MAX && is_free_clock(planner, &events[i]))
 			clock = i;
+		else if (switches == UINT32_MAX && can_be_spared(planner, i))
+			switches = i;
 		else
 			place(planner, i);
 	}
+	if (switches != UINT32_MAX)
+		place_last(planner, switches);
 	if (clock == UINT32_MAX)
 		return;
 	if (!planner->current) {

@@ -20,6 +20,9 @@ enum kp_group_word {
 
 #define KP_MAX_WORDS (KP_MAX_EVENTS * (KP_WORD_VALUES + 1) + KP_ACCOUNT_WORDS)
 
+/* In the word of a member that lean counters leave out. */
+#define KP_NOT_COUNTED (UINT64_C(1) << 62)
+
 enum kp_fault {
 	KP_NO_FAULT,
 	KP_FAULT_NO_DESCRIPTOR,
@@ -63,7 +66,8 @@ struct kp_group {
 	uint32_t first_word;
 	bool takes_slots; /* hardware counters or breakpoint registers */
 	bool is_hardware;
-	bool one_core_type; /* of several: time on the others must not scale it */
+	bool one_core_type;    /* of several: time on the others must not scale it */
+	bool ends_in_switches; /* lean counters leave that last member to the account */
 };
 
 struct kp_placement {
@@ -89,16 +93,19 @@ struct kp_plan {
 };
 
 struct kp_fd {
-	int32_t number; /* or -1 */
-	uint64_t id;	/* the keeper's own */
+	int32_t number;	 /* or -1 */
+	uint32_t in_use; /* this and the next are the keeper's own */
+	uint64_t id;
 };
 
 /* Keeps descriptors for a process that does not own its table. NULL where it does. */
 struct kp_keeper {
 	/* Takes `number` over, or closes it and gives -errno. */
 	int (*adopt)(struct kp_fd *fd, int number);
-	bool (*still_holds)(struct kp_fd *fd);
+	/* Makes a system call on it, or gives -EBADF if the number is no longer its own. */
+	long (*call)(struct kp_fd *fd, long call, long first, long second);
 	void (*release)(struct kp_fd *fd);
+	kp_text_reader *read_text;
 };
 
 /* The open groups of a plan on one target. The caller provides both arrays. */
@@ -107,6 +114,7 @@ struct kp_counters {
 	const struct kp_keeper *keeper;
 	struct kp_fd *fds; /* plan->nr_fds */
 	uint8_t *faults;   /* plan->nr_groups */
+	bool is_lean;	   /* see ends_in_switches */
 };
 
 struct kp_plan_options {
@@ -117,6 +125,7 @@ struct kp_plan_options {
 	const char *pmus;      /* NULL: this machine's sysfs */
 	bool keep_clock;       /* give task-clock a descriptor even where a group's time would do */
 	bool pairs_apart;      /* do not group the two sides of a ratio */
+	bool for_lean;	       /* the plan will serve lean counters */
 };
 
 /*
@@ -137,42 +146,39 @@ struct kp_count kp_plan_count(const struct kp_plan *plan, size_t event, const ui
 bool kp_is_hardware(const struct perf_event_attr *attr);
 bool kp_is_clock(const struct perf_event_attr *attr);
 
-/* sum += later - earlier, for one group's block. A fault in either, or a falling count, sticks. */
-static inline void kp_block_advance(size_t size, uint64_t *restrict sum, const uint64_t *later,
-				    const uint64_t *earlier)
+/*
+ * result = sum + later - earlier, for one group's block. A fault in any, or a falling count,
+ * sticks. `result` may be one of the others.
+ */
+static inline void kp_block_sum(size_t size, uint64_t *result, const uint64_t *sum,
+				const uint64_t *later, const uint64_t *earlier)
 {
 	uint64_t signs = 0;
 
-	sum[KP_WORD_ENABLED] += later[KP_WORD_ENABLED] - earlier[KP_WORD_ENABLED];
-	sum[KP_WORD_RUNNING] += later[KP_WORD_RUNNING] - earlier[KP_WORD_RUNNING];
+	result[KP_WORD_ENABLED] =
+		sum[KP_WORD_ENABLED] + later[KP_WORD_ENABLED] - earlier[KP_WORD_ENABLED];
+	result[KP_WORD_RUNNING] =
+		sum[KP_WORD_RUNNING] + later[KP_WORD_RUNNING] - earlier[KP_WORD_RUNNING];
 	for (size_t i = KP_WORD_VALUES; i < size; i++) {
-		signs |= later[i] - earlier[i];
-		sum[i] += later[i] - earlier[i];
+		const uint64_t change = later[i] - earlier[i];
+
+		signs |= change;
+		result[i] = sum[i] + change;
 	}
 	if (KP_UNLIKELY(later[KP_WORD_FAULT] | earlier[KP_WORD_FAULT]))
-		sum[KP_WORD_FAULT] = KP_MAX(later[KP_WORD_FAULT], earlier[KP_WORD_FAULT]);
-	else if (KP_UNLIKELY(signs >> 63))
-		sum[KP_WORD_FAULT] = KP_FAULT_BACKWARDS;
+		result[KP_WORD_FAULT] = KP_MAX(later[KP_WORD_FAULT], earlier[KP_WORD_FAULT]);
+	else
+		result[KP_WORD_FAULT] = signs >> 63 ? KP_FAULT_BACKWARDS : sum[KP_WORD_FAULT];
 }
 
-static inline void kp_groups_advance(const struct kp_plan *plan, uint64_t *sum,
-				     const uint64_t *later, const uint64_t *earlier)
-{
-	const struct kp_group *group = plan->groups, *end = group + plan->nr_groups;
-
-	for (; group != end; group++) {
-		const size_t size = KP_WORD_VALUES + group->nr_members;
-
-		kp_block_advance(size, sum, later, earlier);
-		sum += size;
-		later += size;
-		earlier += size;
-	}
-}
-
-/* The same for the accounts, and for a whole reading. */
-void kp_accounts_advance(const struct kp_plan *plan, uint64_t *sum, const uint64_t *later,
-			 const uint64_t *earlier);
+/* The same for all groups, for the accounts, and for a whole reading. */
+void kp_groups_sum(const struct kp_plan *plan, uint64_t *result, const uint64_t *sum,
+		   const uint64_t *later, const uint64_t *earlier);
+void kp_accounts_sum(const struct kp_plan *plan, uint64_t *result, const uint64_t *sum,
+		     const uint64_t *later, const uint64_t *earlier);
+void kp_reading_sum(const struct kp_plan *plan, uint64_t *result, const uint64_t *sum,
+		    const uint64_t *later, const uint64_t *earlier);
+/* sum += later - earlier */
 void kp_reading_advance(const struct kp_plan *plan, uint64_t *sum, const uint64_t *later,
 			const uint64_t *earlier);
 /* A reading of nothing. */

@@ -4,8 +4,15 @@
 #include "core/base/arena.h"
 
 #define KP_RUN_ID_SIZE 17
-/* The shim holds a memfd of this name and its snapshot signal's number, for `kpshim snap`. */
+/*
+ * The shim holds a memfd of this name and its snapshot signal's number, for `kpshim snap`. The
+ * directory of its reports follows in the name or, if too long for that, is in the file. It has
+ * KP_MARK_PID in place of the pid.
+ */
 #define KP_MARK "kpshim-signal-"
+#define KP_MARK_PID "\1"
+/* The value that `kpshim snap` sends with its signal. */
+#define KP_SNAP_VALUE 0x6b70736e
 
 struct kp_run {
 	uint64_t id;

@@ -85,7 +85,7 @@ static void measure_cpu(struct cpu *cpu, struct kp_count *counts)
 	memset(now, 0, plan->nr_words * sizeof(*now));
 	memset(change, 0, plan->nr_words * sizeof(*change));
 	kp_counters_read(&cpu->counters, now);
-	kp_groups_advance(plan, change, now, cpu->previous);
+	kp_groups_sum(plan, change, change, now, cpu->previous);
 	memcpy(cpu->previous, now, plan->nr_words * sizeof(*now));
 	for (size_t i = 0; i < plan->events.length; i++) {
 		const char *problem = plan->events.items[i].problem;

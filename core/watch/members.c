@@ -36,9 +36,7 @@ void kp_members_poll(struct kp_family *family, uint64_t wanted)
 
 		if (!lives(row))
 			continue;
-		kp_account_read(&(struct kp_task){ .tid = (pid_t)row->tid,
-						   .proc = AT_FDCWD,
-						   .pid = (pid_t)row->pid },
+		kp_account_read(&(struct kp_task){ .tid = (pid_t)row->tid, .pid = (pid_t)row->pid },
 				wanted, now);
 		for (size_t account = 1; account < KP_ACCOUNT_WORDS; account++)
 			if (!(now[0] & KP_ACCOUNT_BIT(account)))

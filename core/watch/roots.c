@@ -148,7 +148,7 @@ struct kp_counters kp_counters_new(struct kp_arena *arena, const struct kp_plan 
 {
 	struct kp_counters counters = { plan, NULL,
 					kp_arena_alloc(arena, plan->nr_fds * sizeof(struct kp_fd)),
-					kp_arena_alloc(arena, plan->nr_groups) };
+					.faults = kp_arena_alloc(arena, plan->nr_groups) };
 
 	kp_counters_init(&counters, KP_FAULT_SHARED);
 	return counters;

@@ -1,28 +1,69 @@
-/* To the host, our descriptors are closed numbers, and its limit is what it set. */
-#include "preload/descriptors.h"
-
-#include "preload/real.h"
-#include "preload/shim.h"
+/* To the host, our descriptors are closed numbers. */
+#include "preload/fds/gate.h"
+#include "preload/fds/keep.h"
+#include "preload/hooks/hooks.h"
+#include "preload/report/finish.h"
 
 /* With a limit this low the host means to open nothing more, and neither can we. */
 #define SANDBOX_LIMIT 8
 
+static bool may_be_ours_here(int number)
+{
+	return kp_fd_may_be_ours(number) &&
+	       (!kp_life.active || (!kp_config.is_under_checker && kp_is_owner()));
+}
+
+bool kp_enter_gate_to_close(int number, uint32_t *ticket)
+{
+	do {
+		*ticket = kp_gate_enter();
+		if (!may_be_ours_here(number))
+			return true;
+		kp_gate_leave(*ticket);
+	} while (!kp_fd_is_ours(number));
+	return false;
+}
+
+uint32_t kp_enter_gate_to_take(int number)
+{
+	uint32_t ticket;
+
+	while (!kp_enter_gate_to_close(number, &ticket))
+		kp_fd_vacate(number);
+	return ticket;
+}
+
+static int leaving_gate(uint32_t ticket, int result)
+{
+	kp_gate_leave(ticket);
+	return result;
+}
+
 KP_EXPORT int close(int fd)
 {
-	return kp_fd_is_ours(fd) ? kp_libc_result(-EBADF) : kp_real()->close(fd);
+	uint32_t ticket;
+
+	if (!kp_enter_gate_to_close(fd, &ticket))
+		return kp_libc_result(-EBADF);
+	return leaving_gate(ticket, kp_next()->close(fd));
 }
 
 KP_EXPORT int close_range(unsigned int first, unsigned int last, int flags)
 {
-	for (int64_t ours; !flags && (ours = kp_fds_first_in(first, last)) >= 0;
-	     first = (uint32_t)ours + 1) {
-		const int ret =
-			ours > first ? kp_real()->close_range(first, (uint32_t)ours - 1, 0) : 0;
+	for (;;) {
+		const uint32_t ticket = kp_gate_enter();
+		const int64_t ours = flags ? -1 : kp_fds_first_in(first, last);
 
-		if (ret || ours == last)
-			return ret;
+		if (ours < 0 || !may_be_ours_here((int)ours))
+			return leaving_gate(ticket, kp_next()->close_range(first, last, flags));
+		if (leaving_gate(ticket,
+				 ours > first ? kp_next()->close_range(first, (uint32_t)ours - 1, 0)
+					      : 0))
+			return -1;
+		first = (uint32_t)ours + kp_fd_is_ours((int)ours);
+		if (first > last)
+			return 0;
 	}
-	return kp_real()->close_range(first, last, flags);
 }
 
 KP_EXPORT void closefrom(int first)
@@ -31,26 +72,56 @@ KP_EXPORT void closefrom(int first)
 
 	if (close_range((unsigned int)KP_MAX(first, 0), UINT32_MAX, 0)) {
 		errno = saved_errno;
-		kp_real()->closefrom(first);
+		kp_next()->closefrom(first);
 	}
+}
+
+static int unless_ours(int fd)
+{
+	return kp_fd_is_ours(fd) ? -1 : fd;
 }
 
 KP_EXPORT int dup(int fd)
 {
-	return kp_real()->dup(kp_fd_is_ours(fd) ? -1 : fd);
+	return kp_next()->dup(unless_ours(fd));
 }
 
 KP_EXPORT int dup2(int from, int to)
 {
-	kp_fd_vacate(to);
-	return kp_real()->dup2(kp_fd_is_ours(from) ? -1 : from, to);
+	const int source = from == to ? from : unless_ours(from);
+	const uint32_t ticket = kp_enter_gate_to_take(to);
+
+	return leaving_gate(ticket, kp_next()->dup2(source, to));
 }
 
 KP_EXPORT int dup3(int from, int to, int flags)
 {
-	kp_fd_vacate(to);
-	return kp_real()->dup3(kp_fd_is_ours(from) ? -1 : from, to, flags);
+	const int source = from == to ? from : unless_ours(from);
+	const uint32_t ticket = kp_enter_gate_to_take(to);
+
+	return leaving_gate(ticket, kp_next()->dup3(source, to, flags));
 }
+
+/* Programs that list their descriptors try each number. Before glibc 2.33 they call the last two.
+ */
+KP_EXPORT int fstat(int fd, struct stat *status)
+{
+	return kp_next()->fstat(unless_ours(fd), status);
+}
+
+KP_EXPORT int fstat64(int fd, struct stat64 *status)
+{
+	return kp_next()->fstat64(unless_ours(fd), status);
+}
+
+KP_EXPORT int __fxstat(int version, int fd, struct stat *status);
+int __fxstat(int version, int fd, struct stat *status)
+{
+	return kp_next()->__fxstat(version, unless_ours(fd), status);
+}
+
+KP_EXPORT int __fxstat64(int version, int fd, struct stat *status)
+	__attribute__((alias("__fxstat")));
 
 /* bash asks whether a number is open before `exec 200>file`, and would put ours back after it. */
 KP_EXPORT int fcntl(int fd, int command, ...)
@@ -61,51 +132,42 @@ KP_EXPORT int fcntl(int fd, int command, ...)
 	const long argument = va_arg(args, long);
 
 	va_end(args);
-	if ((command == F_DUPFD || command == F_DUPFD_CLOEXEC))
+	if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
 		kp_fd_vacate((int)argument);
-	return kp_real()->fcntl(kp_fd_is_ours(fd) ? -1 : fd, command, argument);
+	return kp_next()->fcntl(unless_ours(fd), command, argument);
 }
 
 KP_EXPORT int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
 
-static bool before_limit_call(int resource, const struct rlimit *wanted)
+void kp_before_setrlimit(pid_t pid, int resource, const struct rlimit *wanted)
 {
-	if (resource != RLIMIT_NOFILE || !kp.active)
-		return false;
-	if (wanted && wanted->rlim_cur < SANDBOX_LIMIT)
-		kp_reserve_report((uid_t)-1);
-	return kp_limit_hold();
+	if (resource == RLIMIT_NOFILE && kp_life.active && (!pid || pid == kp_life.pid) && wanted &&
+	    wanted->rlim_cur < SANDBOX_LIMIT)
+		kp_reserve_report(KP_NOBODY);
 }
 
-#define HOLD_LIMIT(resource, wanted) \
-	KP_CLEANUP(kp_limit_let_go)  \
-	KP_UNUSED const bool held = before_limit_call((int)(resource), wanted)
-
-KP_EXPORT int getrlimit(__rlimit_resource_t resource, struct rlimit *limit)
+long kp_after_setrlimit(long result, int resource, const struct rlimit *wanted)
 {
-	HOLD_LIMIT(resource, NULL);
-	return kp_real()->getrlimit(resource, limit);
+	if (!result && resource == RLIMIT_NOFILE && wanted)
+		kp_fds_follow_limit();
+	return result;
 }
 
 KP_EXPORT int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
 {
-	HOLD_LIMIT(resource, limit);
-	return kp_real()->setrlimit(resource, limit);
+	kp_before_setrlimit(0, (int)resource, limit);
+	return (int)kp_after_setrlimit(kp_next()->setrlimit(resource, limit), (int)resource, limit);
 }
 
 KP_EXPORT int prlimit(pid_t pid, enum __rlimit_resource resource, const struct rlimit *limit,
 		      struct rlimit *old)
 {
-	HOLD_LIMIT(resource, pid ? NULL : limit);
-	return kp_real()->prlimit(pid, resource, limit, old);
+	kp_before_setrlimit(pid, (int)resource, limit);
+	return (int)kp_after_setrlimit(kp_next()->prlimit(pid, resource, limit, old), (int)resource,
+				       limit);
 }
 
 /* On 64-bit machines, these differ in name alone. */
-KP_EXPORT int getrlimit64(__rlimit_resource_t resource, struct rlimit64 *limit)
-{
-	return getrlimit(resource, (struct rlimit *)limit);
-}
-
 KP_EXPORT int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit)
 {
 	return setrlimit(resource, (const struct rlimit *)limit);

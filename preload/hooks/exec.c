@@ -1,8 +1,10 @@
 /* Replacing this image, and starting programs. */
 #include "core/base/file.h"
-#include "preload/descriptors.h"
-#include "preload/real.h"
-#include "preload/shim.h"
+#include "preload/hooks/death.h"
+#include "preload/hooks/dispositions.h"
+#include "preload/hooks/kin.h"
+#include "preload/report/finish.h"
+#include "preload/report/place.h"
 
 #include <alloca.h>
 #include <string.h>
@@ -10,9 +12,10 @@
 /* Shells try each place in PATH. Looking first saves a report for each, which a pipe would keep. */
 static bool may_run(int directory, const char *path)
 {
-	const int ret = kp_sys(SYS_faccessat, directory, path, F_OK);
+	struct stat status = { 0 };
 
-	return ret != -ENOENT && ret != -ENOTDIR;
+	return !kp_sys(SYS_newfstatat, directory, path, &status, AT_EMPTY_PATH) &&
+	       S_ISREG(status.st_mode) && status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
 }
 
 static bool is_in_path(const char *file)
@@ -34,22 +37,52 @@ static bool is_in_path(const char *file)
 }
 
 struct attempt {
-	bool holds_limit;
+	bool is_likely;
 	bool reported;
+	bool disarmed;
+	int spared; /* a descriptor, or -1 */
 };
+
+/* If the exec closed our copy of the stream, the host would lose its locks on that file. */
+static int spare_locks(void)
+{
+	const struct kp_fd stream = kp_place.stream;
+
+	return kp_fd_is_intact(&stream) && kp_host_may_have_locked(stream.number) &&
+			       !kp_sys(SYS_fcntl, stream.number, F_SETFD, 0)
+		       ? stream.number
+		       : -1;
+}
 
 static struct attempt before_exec(bool is_likely)
 {
+	struct attempt attempt = { .is_likely = is_likely, .spared = -1 };
+
 	kp_publish_run();
-	return (struct attempt){ .holds_limit = kp_limit_hold(),
-				 .reported = is_likely && kp_finish_ahead("exec") };
+	if (!is_likely)
+		return attempt;
+	kp_kin_leave(true);
+	attempt.reported = kp_finish_ahead("exec");
+	attempt.spared = spare_locks();
+	/* The exec would end a thread that has just caught a signal, and the signal with it. */
+	attempt.disarmed = kp_may_have_threads();
+	if (attempt.disarmed) {
+		kp_dispositions_arm(KP_ARMED_TO_LIVE);
+		kp_let_signals_strike();
+	}
+	return attempt;
 }
 
 static void after_failure(const struct attempt *attempt)
 {
+	if (attempt->disarmed)
+		kp_dispositions_arm(KP_ARMED);
+	if (attempt->spared >= 0)
+		kp_sys_long(SYS_fcntl, attempt->spared, F_SETFD, FD_CLOEXEC);
 	if (attempt->reported)
-		kp_carry_on();
-	kp_limit_let_go(&attempt->holds_limit);
+		kp_finish_revoke();
+	if (attempt->is_likely)
+		kp_kin_join();
 }
 
 #define ATTEMPT_EXEC(is_likely)   \
@@ -59,38 +92,38 @@ static void after_failure(const struct attempt *attempt)
 KP_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
 	ATTEMPT_EXEC(may_run(AT_FDCWD, path));
-	return kp_real()->execve(path, argv, envp);
+	return kp_next()->execve(path, argv, envp);
 }
 
 KP_EXPORT int execv(const char *path, char *const argv[])
 {
 	ATTEMPT_EXEC(may_run(AT_FDCWD, path));
-	return kp_real()->execv(path, argv);
+	return kp_next()->execv(path, argv);
 }
 
 KP_EXPORT int execvp(const char *file, char *const argv[])
 {
 	ATTEMPT_EXEC(is_in_path(file));
-	return kp_real()->execvp(file, argv);
+	return kp_next()->execvp(file, argv);
 }
 
 KP_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
 	ATTEMPT_EXEC(is_in_path(file));
-	return kp_real()->execvpe(file, argv, envp);
+	return kp_next()->execvpe(file, argv, envp);
 }
 
 KP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	ATTEMPT_EXEC(true);
-	return kp_real()->fexecve(fd, argv, envp);
+	ATTEMPT_EXEC(may_run(fd, ""));
+	return kp_next()->fexecve(fd, argv, envp);
 }
 
 KP_EXPORT int execveat(int directory, const char *path, char *const argv[], char *const envp[],
 		       int flags)
 {
-	ATTEMPT_EXEC(flags & AT_EMPTY_PATH || may_run(directory, path));
-	return kp_real()->execveat(directory, path, argv, envp, flags);
+	ATTEMPT_EXEC(may_run(directory, path));
+	return kp_next()->execveat(directory, path, argv, envp, flags);
 }
 
 /* libc's own execl family goes past our hooks. With `with_environment`, one follows the list. */
@@ -130,29 +163,14 @@ EXEC_LIST_HOOK(execl, execve, false)
 EXEC_LIST_HOOK(execle, execve, true)
 EXEC_LIST_HOOK(execlp, execvpe, false)
 
-/* These start a child with no fork handlers, so it must not get a raised limit. */
-KP_EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-			  const posix_spawnattr_t *attr, char *const argv[], char *const envp[])
-{
-	ATTEMPT_EXEC(false);
-	return kp_real()->posix_spawn(pid, path, actions, attr, argv, envp);
-}
-
-KP_EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-			   const posix_spawnattr_t *attr, char *const argv[], char *const envp[])
-{
-	ATTEMPT_EXEC(false);
-	return kp_real()->posix_spawnp(pid, file, actions, attr, argv, envp);
-}
-
 KP_EXPORT int system(const char *command)
 {
-	ATTEMPT_EXEC(false);
-	return kp_real()->system(command);
+	kp_publish_run();
+	return kp_next()->system(command);
 }
 
 KP_EXPORT FILE *popen(const char *command, const char *mode)
 {
-	ATTEMPT_EXEC(false);
-	return kp_real()->popen(command, mode);
+	kp_publish_run();
+	return kp_next()->popen(command, mode);
 }

@@ -1,12 +1,20 @@
 /* The ways out that end the process. */
-#include "preload/real.h"
-#include "preload/shim.h"
+#include "preload/hooks/death.h"
+#include "preload/hooks/hooks.h"
+#include "preload/hooks/kin.h"
+#include "preload/report/finish.h"
 
 /* glibc gives each exit handler to one thread, and a thread that finds none left ends them all. */
 #define NR_EXIT_HANDLERS 4
 
-static KP_THREAD_LOCAL int quick_status;
 static KP_THREAD_LOCAL bool is_exiting;
+
+void kp_before_exit(int status)
+{
+	kp_let_signals_strike();
+	kp_kin_leave(false);
+	kp_finish_exit(status);
+}
 
 static void on_last_exit(int status, KP_UNUSED void *unused)
 {
@@ -14,53 +22,48 @@ static void on_last_exit(int status, KP_UNUSED void *unused)
 		return;
 	is_exiting = true;
 	if (!kp_has_finished()) {
-		on_exit(on_last_exit, NULL);
+		kp_libc()->on_exit(on_last_exit, NULL);
 		/* What exit() would do next. It is the host's work, and SIGPIPE may yet end it. */
-		fcloseall();
+		kp_libc()->fcloseall();
 	}
-	kp_finish_exit(status);
+	kp_before_exit(status);
 }
 
-static void on_last_quick_exit(void)
+static void on_last_quick_exit(KP_UNUSED void *unused, int status)
 {
-	kp_finish_exit(quick_status);
+	kp_before_exit(status);
 }
 
 /* Handlers registered first run last: after every library's destructors. */
 void kp_watch_exits(void)
 {
 	for (int i = 0; i < NR_EXIT_HANDLERS; i++)
-		on_exit(on_last_exit, NULL);
-	at_quick_exit(on_last_quick_exit);
-}
-
-KP_EXPORT void quick_exit(int status)
-{
-	quick_status = status;
-	kp_real()->quick_exit(status);
-	__builtin_unreachable();
+		kp_libc()->on_exit(on_last_exit, NULL);
+	kp_libc()->__cxa_at_quick_exit(on_last_quick_exit, NULL);
 }
 
 KP_EXPORT void _exit(int status)
 {
-	kp_finish_exit(status);
-	kp_real()->_exit(status);
+	kp_before_exit(status);
+	kp_next()->_exit(status);
 	__builtin_unreachable();
 }
 
 KP_EXPORT void _Exit(int status)
 {
-	_exit(status);
+	kp_before_exit(status);
+	kp_next()->_Exit(status);
+	__builtin_unreachable();
 }
 
 /* The parent leaves inside libc, past our hooks. */
 KP_EXPORT int daemon(int keep_directory, int keep_stdio)
 {
 	const bool reported = kp_finish_ahead("exit");
-	const pid_t caller = kp.pid;
-	const int ret = kp_real()->daemon(keep_directory, keep_stdio);
+	const pid_t caller = kp_life.pid;
+	const int ret = kp_next()->daemon(keep_directory, keep_stdio);
 
-	if (reported && kp.pid == caller)
-		kp_carry_on();
+	if (reported && kp_life.pid == caller)
+		kp_finish_revoke();
 	return ret;
 }

@@ -1,91 +1,98 @@
-/* libc's ways to set a disposition. They call its sigaction directly, so each is restated. */
-#include "preload/signals.h"
+/* libc's ways to set a disposition. Each goes through as it is, and our handler goes in front. */
+#include "preload/hooks/dispositions.h"
+#include "preload/table/signal_stacks.h"
 
-#include "preload/real.h"
-#include "preload/shim.h"
+#include <string.h>
 
-/* The signals for which siginterrupt() has turned restarting off. */
-static atomic_uint_fast64_t interrupting;
+static void show_host(int number, struct sigaction *action)
+{
+	const struct kp_action *host = kp_action_behind(number, action->sa_handler);
+
+	if (!host)
+		return;
+	action->sa_handler = host->handler.plain;
+	action->sa_flags = (int)host->flags;
+	action->sa_restorer = host->restorer;
+	memcpy(&action->sa_mask, &host->mask, sizeof(host->mask));
+}
 
 KP_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-	return kp_sigaction(number, action, old);
+	/* A bad pointer must fault with the host's own signal mask. */
+	const struct sigaction wanted = action ? *action : (struct sigaction){ 0 };
+	const struct kp_change change = action ? kp_change_begin() : (struct kp_change){ 0 };
+	struct sigaction found = { 0 };
+	const int ret = kp_next()->sigaction(number, action ? &wanted : NULL, old ? &found : NULL);
+
+	if (!ret)
+		show_host(number, &found);
+	kp_change_end(&change, number);
+	if (!ret && old)
+		*old = found;
+	return ret;
 }
 
-static sighandler_t set_handler(int number, sighandler_t handler, uint32_t flags, bool masks_itself)
+static sighandler_t set_handler(kp_signal_setter *set, int number, sighandler_t handler)
 {
-	struct sigaction action = { .sa_handler = handler, .sa_flags = (int)flags }, old;
+	const struct kp_change change = kp_change_begin();
+	sighandler_t old = set(number, handler);
+	const struct kp_action *host = kp_action_behind(number, old);
 
-	if (handler == SIG_ERR || (masks_itself && sigaddset(&action.sa_mask, number))) {
-		errno = EINVAL;
-		return SIG_ERR;
+	if (host)
+		old = host->handler.plain;
+	kp_change_end(&change, number);
+	return old;
+}
+
+#define SETTER_HOOK(name)                                              \
+	KP_EXPORT sighandler_t name(int number, sighandler_t handler); \
+	sighandler_t name(int number, sighandler_t handler)            \
+	{                                                              \
+		return set_handler(kp_next()->name, number, handler);  \
 	}
-	return kp_sigaction(number, &action, &old) ? SIG_ERR : old.sa_handler;
-}
 
-KP_EXPORT sighandler_t signal(int number, sighandler_t handler)
-{
-	const bool interrupts = number > 0 && number < NSIG && interrupting & kp_signal_bit(number);
+SETTER_HOOK(signal)
+SETTER_HOOK(bsd_signal)
+SETTER_HOOK(ssignal)
+SETTER_HOOK(sysv_signal)
+SETTER_HOOK(__sysv_signal)
 
-	return set_handler(number, handler, interrupts ? 0 : SA_RESTART, true);
-}
-
-KP_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler);
-sighandler_t bsd_signal(int number, sighandler_t handler)
-{
-	return signal(number, handler);
-}
-
-KP_EXPORT sighandler_t ssignal(int number, sighandler_t handler)
-{
-	return signal(number, handler);
-}
-
-/* What signal() means in strict ISO C. */
-KP_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
-{
-	return set_handler(number, handler, SA_RESETHAND | SA_NODEFER | SA_INTERRUPT, false);
-}
-
-KP_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
-{
-	return __sysv_signal(number, handler);
-}
-
+/* It changes the mask too, which a change holds, so it is restated. */
 KP_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 {
-	struct sigaction action = { .sa_handler = handler }, old;
-	sigset_t only, before;
+	const struct sigaction action = { .sa_handler = handler };
+	struct sigaction old;
 
-	sigemptyset(&only);
-	if (sigaddset(&only, number) ||
-	    kp_sigaction(number, handler == SIG_HOLD ? NULL : &action, &old) ||
-	    sigprocmask(handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &only, &before))
+	if (sigaction(number, handler == SIG_HOLD ? NULL : &action, &old))
 		return SIG_ERR;
-	return sigismember(&before, number) ? SIG_HOLD : old.sa_handler;
+
+	const uint64_t before = kp_signal_mask(), bit = kp_signal_bit(number);
+
+	kp_set_signal_mask(handler == SIG_HOLD ? before | bit : before & ~bit);
+	return before & bit ? SIG_HOLD : old.sa_handler;
 }
 
 KP_EXPORT int siginterrupt(int number, int interrupts)
 {
-	struct sigaction action;
+	const struct kp_change change = kp_change_begin();
+	const int ret = kp_next()->siginterrupt(number, interrupts);
 
-	if (kp_sigaction(number, NULL, &action))
-		return -1;
-	if (interrupts) {
-		interrupting |= kp_signal_bit(number);
-		action.sa_flags &= ~SA_RESTART;
-	} else {
-		interrupting &= ~kp_signal_bit(number);
-		action.sa_flags |= SA_RESTART;
-	}
-	return kp_sigaction(number, &action, NULL);
+	if (!ret)
+		kp_change_restart_flag(number);
+	kp_change_end(&change, number);
+	return ret;
 }
 
 KP_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
-	const int ret = kp_real()->sigaltstack(stack, old);
+	stack_t present = { 0 };
 
-	if (!ret && old && kp_signal_stack_is_ours(old))
+	if (old && kp_has_signal_stack())
+		kp_sys_long(SYS_sigaltstack, NULL, &present);
+
+	const int ret = kp_next()->sigaltstack(stack, old);
+
+	if (!ret && old && kp_signal_stack_is_ours(&present))
 		*old = (stack_t){ .ss_flags = SS_DISABLE };
 	return ret;
 }

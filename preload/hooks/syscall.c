@@ -1,24 +1,34 @@
 /* syscall() is another door to everything that the other hooks watch. */
-#include "preload/descriptors.h"
+#include "preload/fds/gate.h"
 #include "preload/hooks/hooks.h"
-#include "preload/real.h"
-#include "preload/shim.h"
+#include "preload/report/finish.h"
 
 #include <linux/seccomp.h>
 
 static long forward(long number, const long *a)
 {
-	return kp_real()->syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+	return kp_next()->syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
 static long fork_like(long number, const long *a, uint64_t flags)
 {
-	const bool restarts = kp_before_clone(flags);
-	const long pid = forward(number, a);
+	const struct kp_fork fork = kp_before_clone(flags);
 
-	if (!pid && restarts)
-		kp_restart();
-	return pid;
+	return kp_after_clone(&fork, forward(number, a));
+}
+
+static long forward_in_gate(long number, const long *a, uint32_t ticket)
+{
+	const long ret = forward(number, a);
+
+	kp_gate_leave(ticket);
+	return ret;
+}
+
+static long setrlimit_like(long number, const long *a, pid_t pid, int resource, long wanted)
+{
+	kp_before_setrlimit(pid, resource, (const struct rlimit *)wanted);
+	return kp_after_setrlimit(forward(number, a), resource, (const struct rlimit *)wanted);
 }
 
 static long sandbox_like(long number, const long *a, bool reported)
@@ -26,7 +36,7 @@ static long sandbox_like(long number, const long *a, bool reported)
 	const long ret = forward(number, a);
 
 	if (reported && ret < 0)
-		kp_carry_on();
+		kp_after_failed_sandbox();
 	return ret;
 }
 
@@ -35,7 +45,7 @@ static void prepare(long number, const long *a)
 {
 	switch (number) {
 	case SYS_exit_group:
-		kp_finish_exit((int)a[0]);
+		kp_before_exit((int)a[0]);
 		break;
 	case SYS_setuid:
 	case SYS_setfsuid:
@@ -46,17 +56,14 @@ static void prepare(long number, const long *a)
 		kp_before_setuid((uid_t)a[1]);
 		break;
 	case SYS_landlock_restrict_self:
-		kp_reserve_report((uid_t)-1);
+		kp_reserve_report(KP_NOBODY);
 		break;
 	case SYS_chroot:
 	case SYS_pivot_root:
-		kp_before_chroot();
+		kp_before_new_root();
 		break;
-#ifdef SYS_dup2
-	case SYS_dup2:
-#endif
-	case SYS_dup3:
-		kp_fd_vacate((int)a[1]);
+	case SYS_setns:
+		kp_before_setns((int)a[1]);
 		break;
 	default:
 		break;
@@ -65,9 +72,28 @@ static void prepare(long number, const long *a)
 
 static long dispatch(long number, const long *a)
 {
+	uint32_t ticket;
+
 	switch (number) {
 	case SYS_close:
-		return kp_fd_is_ours((int)a[0]) ? kp_libc_result(-EBADF) : forward(number, a);
+		return kp_enter_gate_to_close((int)a[0], &ticket)
+			       ? forward_in_gate(number, a, ticket)
+			       : kp_libc_result(-EBADF);
+#ifdef SYS_dup2
+	case SYS_dup2:
+#endif
+	case SYS_dup3:
+		return forward_in_gate(number, a, kp_enter_gate_to_take((int)a[1]));
+	case SYS_setrlimit:
+		return setrlimit_like(number, a, 0, (int)a[0], a[1]);
+	case SYS_prlimit64:
+		return setrlimit_like(number, a, (pid_t)a[0], (int)a[1], a[2]);
+	case SYS_kill:
+	case SYS_rt_sigqueueinfo:
+		return kp_after_kill(forward(number, a), (pid_t)a[0], (int)a[1]);
+	case SYS_tgkill:
+	case SYS_rt_tgsigqueueinfo:
+		return kp_after_kill(forward(number, a), (pid_t)a[0], (int)a[2]);
 	case SYS_close_range:
 		return close_range((unsigned int)a[0], (unsigned int)a[1], (int)a[2]);
 	case SYS_execve:

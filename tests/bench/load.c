@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdbool.h>
 
 static int there[2], back[2], groups[1000];
 static sem_t ready;
@@ -108,6 +109,35 @@ SCENARIO(bare_snapshots)
 {
 	start_sleepers(groups);
 	TIME(10, for (int thread = 0; thread < 1000; thread++) read_group(groups[thread]));
+}
+
+static volatile bool has_snapshot;
+
+static void *take_snapshot(void *unused)
+{
+	kpshim_snapshot();
+	has_snapshot = true;
+	return unused;
+}
+
+/* The longest that two hooks with a lock each take during a snapshot. */
+SCENARIO(hold_up)
+{
+	double longest = 0;
+
+	scenario_threads((char *[]){ "20000", NULL });
+	start_thread(take_snapshot, 0);
+	for (; !has_snapshot; usleep(100)) {
+		const double start = now_ns();
+
+		signal(SIGPIPE, SIG_IGN);
+		kpshim_resume();
+
+		const double took = now_ns() - start;
+
+		longest = took > longest ? took : longest;
+	}
+	printf("%f\n", longest);
 }
 
 SCENARIO(regions)

@@ -1,4 +1,5 @@
 /* Many threads, and many signals at the worst moments. */
+#include "core/report/run.h"
 #include "tests/hosts/host.h"
 
 #include <dlfcn.h>
@@ -70,6 +71,9 @@ static void *repeat(void *action)
 	return NULL;
 }
 
+/* Otherwise a program that signals itself gets only a few snapshots. */
+#define AS_KPSHIM_SNAP ((union sigval){ .sival_int = KP_SNAP_VALUE })
+
 static void on_signal(UNUSED int signal_number)
 {
 }
@@ -83,7 +87,7 @@ SCENARIO(storm)
 	for (size_t i = 0; i < 4; i++)
 		threads[i] = start_thread(repeat, (long)actions[i]);
 	for (long i = 0; i < number(args[0]); i++) {
-		pthread_kill(threads[i % 4], SIGUSR1);
+		pthread_sigqueue(threads[i % 4], SIGUSR1, AS_KPSHIM_SNAP);
 		usleep(2000);
 	}
 	stop = 1;
@@ -97,7 +101,7 @@ SCENARIO(flood)
 {
 	const pid_t parent = getpid(), pid = (signal(SIGUSR1, on_signal), fork());
 
-	while (!pid && !kill(parent, SIGUSR1))
+	while (!pid && !sigqueue(parent, SIGUSR1, AS_KPSHIM_SNAP))
 		usleep(50);
 	for (int i = 0; i < 200; i++)
 		run_thread(one_page, 0);

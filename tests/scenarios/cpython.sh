@@ -12,7 +12,7 @@ run_module() {
 	support outcomes "$2/results.xml" >"$2/outcomes"
 }
 
-# same_outcomes MODULE FEWEST_PASSES [CASE THAT MAY DIFFER...]
+# same_outcomes MODULE FEWEST_PASSES
 same_outcomes() {
 	skip_unless "needs CPython's tests" $PYTHON -c "import test.$1"
 	run_module "$1" bare &
@@ -20,10 +20,6 @@ same_outcomes() {
 	wait $!
 
 	test "$(grep -c ' passed$' bare/outcomes)" -ge "$2"
-	for name in "${@:3}"; do
-		expect_in shimmed/outcomes ".$name "
-		sed -i "/\.$name /d" {bare,shimmed}/outcomes
-	done
 	diff bare/outcomes shimmed/outcomes >differences ||
 		fail "without (<) and with (>) the shim: $(cat differences; sed -En '/^(FAIL|ERROR): /,/^$/p' {shimmed,bare}/log)"
 	# The interpreter that ran the cases was counted to its end.
@@ -34,8 +30,4 @@ same_outcomes() {
 test_threading() { same_outcomes test_threading 150; }
 test_signal() { same_outcomes test_signal 40; }
 test_os() { same_outcomes test_os 200; }
-
-# These two call fstat on every number, and so find the shim's descriptors.
-test_subprocess() {
-	same_outcomes test_subprocess 250 test_close_fds_when_max_fd_is_lowered test_pass_fds_redirected
-}
+test_subprocess() { same_outcomes test_subprocess 250; }

@@ -2,8 +2,11 @@
 
 test_the_handler_reaches_only_safe_functions() {
 	"$ROOT/scripts/check-handler" "$BUILD"
-	cc -xc -c -o probe.o - <<<'void *malloc(unsigned long); void *probe(void) { return malloc(1); }'
-	must_fail 1 'can reach: malloc' "$ROOT/scripts/check-handler" "$BUILD" probe.o
+	for call in 'malloc(1)' 'kp_libc()->dlerror()'; do
+		sed "/^KP_EXPORT int close(/{n;s/\$/ static void *volatile kept; kept = $call;/}" "$ROOT/preload/hooks/descriptors.c" |
+			cc -xc -c -fPIC -fvisibility=hidden -ffunction-sections -D_GNU_SOURCE -I"$ROOT" -o descriptors.o -
+		must_fail 1 "can reach: ${call%%(*}" "$ROOT/scripts/check-handler" "$BUILD" descriptors.o
+	done
 }
 
 test_includes_run_one_way() {

@@ -35,6 +35,23 @@ test_the_objects_of_the_command_form_no_circle() {
 	silently "$ROOT/scripts/check-cycles" "${objects[@]}"
 }
 
+test_the_objects_of_the_shim_form_no_circle() {
+	local objects
+	mapfile -t objects < <(find "$BUILD/obj/shim" -name '*.o')
+	silently "$ROOT/scripts/check-cycles" "${objects[@]}"
+}
+
+test_each_layer_of_the_shim_uses_only_those_below() {
+	local layer above=()
+	cd "$BUILD/obj/shim/preload"
+	expect_equal "$(echo *)" 'boot fds hooks libc process report table'
+	for layer in boot hooks report table fds process libc; do
+		[ $layer = boot ] || expect_equal "$(comm -12 <(nm -ju $layer/*.o | sort -u) \
+			<(nm -jg --defined-only "${above[@]}" | sort -u))" ''
+		above+=("$layer"/*.o)
+	done
+}
+
 test_a_circle_is_found_through_calls_and_data() {
 	echo 'void b(void); void a(void) { b(); }' | cc -xc -c -o a.o -
 	echo 'extern int c; int b(void) { return c; }' | cc -xc -c -o b.o -
