@@ -20,9 +20,8 @@ SHIM_SOURCES := $(wildcard $(SHIM_LAYERS:%=preload/%/*.c) core/count/*.c) \
 CORE_SOURCES := $(wildcard core/*/*.c formats/*.c formats/*/*.c)
 COMMAND_LIBRARIES := -ljansson -lpfm -lunwind-generic -ldw -lelf -liberty -lzstd -lexpat -lm
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
-MANUALS := $(wildcard docs/man/*.[1-8])
 
-.PHONY: all shim command examples test-programs install uninstall dist clean
+.PHONY: all shim command examples test-programs dist clean
 .DELETE_ON_ERROR:
 all: shim command examples
 shim: $(BUILD)/libkpshim.so
@@ -68,34 +67,7 @@ $(BUILD)/examples/%: examples/%.c
 	$(COMPILE) $(SOURCE_WARNINGS) -idirafter preload $(LDFLAGS) -pthread -o $@ $<
 
 include tests/tests.mk
-
-SHARE := $(DESTDIR)$(PREFIX)/share
-manual_path = $(SHARE)/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
-
-install: all
-	install -Dm755 $(BUILD)/libkpshim.so "$(DESTDIR)$(LIBDIR)/libkpshim.so"
-	install -Dm755 $(BUILD)/kpshim "$(DESTDIR)$(PREFIX)/bin/kpshim"
-	install -Dm644 preload/kpshim.h "$(DESTDIR)$(PREFIX)/include/kpshim.h"
-	install -Dm644 cli/completion.bash "$(SHARE)/bash-completion/completions/kpshim"
-	install -Dm644 docs/report.schema.json "$(SHARE)/kpshim/report.schema.json"
-	$(foreach page,$(MANUALS),install -Dm644 $(page) "$(call manual_path,$(page))" &&) true
-	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' preload/kpshim.pc.in | \
-		install -Dm644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/kpshim.pc"
-	ln -sfr "$(DESTDIR)$(LIBDIR)/libkpshim.so" "$(SHARE)/kpshim/libkpshim.so"
-	@$(REFRESH_LOADER)
-
-uninstall:
-	rm -f "$(DESTDIR)$(LIBDIR)/libkpshim.so" "$(DESTDIR)$(LIBDIR)/pkgconfig/kpshim.pc" \
-		"$(DESTDIR)$(PREFIX)/bin/kpshim" "$(DESTDIR)$(PREFIX)/include/kpshim.h" \
-		"$(SHARE)/bash-completion/completions/kpshim" "$(SHARE)/kpshim/report.schema.json" \
-		"$(SHARE)/kpshim/libkpshim.so" $(foreach page,$(MANUALS),"$(call manual_path,$(page))")
-	-rmdir "$(SHARE)/kpshim"
-	@$(REFRESH_LOADER)
-
-# A bare LD_PRELOAD=libkpshim.so is found through the loader's cache.
-REFRESH_LOADER = [ -n "$(DESTDIR)" ] || { \
-	/sbin/ldconfig -NXv 2>/dev/null | grep -q '^$(LIBDIR):' && /sbin/ldconfig || [ $@ = uninstall ] || \
-	echo "The loader does not know $(LIBDIR): use LD_PRELOAD=$(LIBDIR)/libkpshim.so"; }
+include packaging/install.mk packaging/release.mk
 
 dist:
 	@mkdir -p $(BUILD)

@@ -1,6 +1,6 @@
 # Measures a pull request and its base on the same runner, and fails on a clear regression.
-# Copy it to .github/workflows/. It expects kpshim's source in third_party/kpshim, and a
-# program that `make` builds as ./app.
+# Copy it to .github/workflows/. Replace OWNER/kpshim@main with the repository and ref that hold
+# kpshim. It expects a program that `make` builds as ./app.
 name: counters
 on: pull_request
 permissions:
@@ -11,13 +11,13 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-        with: {path: new, submodules: true}
+        with: {path: new}
       - uses: actions/checkout@v4
         with: {path: base, ref: "${{ github.event.pull_request.base.sha }}"}
+      # This builds kpshim once, and caches it. `with: {tarball: URL, sha256: SUM}` takes a release instead.
+      - uses: OWNER/kpshim@main
       - name: Build
         run: |
-          new/third_party/kpshim/scripts/packages build
-          sudo make -j"$(nproc)" -C new/third_party/kpshim install
           make -C base
           make -C new
       - name: Measure in turns, so that both sides meet the same noise

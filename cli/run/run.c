@@ -3,6 +3,7 @@
 #include "cli/run/losses.h"
 #include "cli/run/remainder.h"
 #include "core/base/sys.h"
+#include "core/events/pfm.h"
 #include "core/sample/tasks.h"
 #include "formats/summary/summary.h"
 
@@ -23,7 +24,8 @@ struct job {
 	int64_t interval_ns;
 	bool appends, is_quiet;
 	const char *output;
-	const char *preload; /* LD_PRELOAD=..., unless we count from outside */
+	const char *preload;   /* LD_PRELOAD=..., unless we count from outside */
+	const char *libraries; /* LD_LIBRARY_PATH=..., if the shim needs the release's libpfm4 */
 	const char *batch_started_at;
 	struct kp_directory directory;
 	struct kp_inputs inputs;
@@ -117,6 +119,40 @@ static void parse(struct job *job, int argc, char **argv)
 	kp_setting_args();
 }
 
+/* The loader's lists have no way to quote their separators. */
+static const char *without_separators(const char *path, const char *separators)
+{
+	return strpbrk(path, separators) ? kp_print(&kp_scratch, "/proc/%d/fd/%d", getpid(),
+						    kp_open_at(AT_FDCWD, path, O_RDONLY))
+					 : path;
+}
+
+static bool names_model_events;
+
+static void note_model_events(struct kp_pfm_query *queries, size_t nr_queries)
+{
+	kp_pfm_ask_linked(queries, nr_queries);
+	kp_each_in(query, queries, nr_queries)
+		names_model_events |= query->found;
+}
+
+/* A release brings the libpfm4 that the shim loads, in a folder that holds nothing else. */
+static const char *library_path_for(const char *shim, const char *events)
+{
+	const char *folder =
+		kp_print(&kp_scratch, "%.*skpshim", (int)(kp_basename(shim) - shim), shim);
+	const char *present = kp_setting("LD_LIBRARY_PATH");
+
+	if (!events || access(kp_print(&kp_scratch, "%s/libpfm.so.4", folder), R_OK))
+		return NULL;
+	kp_events_parse(events, &(struct kp_event_sources){ .ask_pfm = note_model_events },
+			&kp_scratch, &(struct kp_events){ 0 }, &(struct kp_strings){ 0 });
+	if (!names_model_events)
+		return NULL;
+	return kp_print(&kp_scratch, "LD_LIBRARY_PATH=%s%s%s", present ? present : "",
+			present ? ":" : "", without_separators(folder, ":;$"));
+}
+
 static void choose_method(struct job *job)
 {
 	const char *why = job->spec.subject == KP_WATCH_TOTALS ? kp_why_no_preload(job->command[0])
@@ -131,13 +167,11 @@ static void choose_method(struct job *job)
 		return;
 	if (!shim)
 		kp_die("libkpshim.so is not beside this command: install both, or use --outside");
-	/* LD_PRELOAD has no way to quote its separators. */
-	if (strpbrk(shim, " :"))
-		shim = kp_print(&kp_scratch, "/proc/%d/fd/%d", getpid(),
-				kp_open_at(AT_FDCWD, shim, O_RDONLY));
-	job->preload = kp_print(&kp_scratch, "LD_PRELOAD=%s%s%s",
-				kp_setting("LD_PRELOAD") ? getenv("LD_PRELOAD") : "",
-				kp_setting("LD_PRELOAD") ? ":" : "", shim);
+	job->libraries = library_path_for(shim, job->spec.events);
+	job->preload =
+		kp_print(&kp_scratch, "LD_PRELOAD=%s%s%s",
+			 kp_setting("LD_PRELOAD") ? getenv("LD_PRELOAD") : "",
+			 kp_setting("LD_PRELOAD") ? ":" : "", without_separators(shim, " :"));
 }
 
 static void open_directory(struct job *job)
@@ -177,6 +211,7 @@ static void start_command(const struct job *job, struct kp_child *child, struct 
 		KP_MARK_LOSSES,
 		job->spec.events ? kp_print(&kp_scratch, "KPSHIM_EVENTS=%s", job->spec.events)
 				 : NULL,
+		job->libraries,
 		NULL
 	};
 
