@@ -1,6 +1,6 @@
 /*
  * Regions, snapshots and counter reads for programs that run under libkpshim.so. See kpshim(3).
- * No link flag is needed: without the shim, each call is a load and a branch.
+ * Link with -ldl before glibc 2.34. Without the shim, each call is a load and a branch.
  *
  * SPDX-License-Identifier: MIT
  */

@@ -139,7 +139,7 @@ static const char *inspect(Elf *elf)
 			interpreter = kp_print(&kp_scratch, "%.*s",
 					       (int)KP_MIN(size - segment.p_offset, 256),
 					       image + segment.p_offset);
-	return !interpreter ? "a static" : strstr(interpreter, "musl") ? "a musl" : NULL;
+	return !interpreter ? "a static" : NULL;
 }
 
 const char *kp_why_no_preload(const char *program)

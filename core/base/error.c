@@ -18,7 +18,5 @@ void kp_describe(struct kp_error *err, const char *format, ...)
 
 const char *kp_strerror(int code)
 {
-	const char *text = strerrordesc_np(code < 0 ? -code : code);
-
-	return text ? text : "unknown error";
+	return strerror(code < 0 ? -code : code);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/base/base.h"
+#include "core/base/newer.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -9,6 +9,14 @@
 #define READ_PAUSE_NS (50 * KP_US)
 #define ARM_USER_ACCESS 2
 
+/* Older headers have no name for it: bit 35 of the flags, which follow read_format. */
+static void set_inherit_thread(struct perf_event_attr *attr)
+{
+	((uint8_t *)
+		 attr)[offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t) + 35 / 8] |=
+		1 << 35 % 8;
+}
+
 void kp_event_prepare(const struct kp_event *event, const struct kp_target *target,
 		      const struct kp_leg *leg, bool leads, struct perf_event_attr *attr)
 {
@@ -18,7 +26,8 @@ void kp_event_prepare(const struct kp_event *event, const struct kp_target *targ
 		attr->read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
 				    PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr->inherit = target->inherit;
-	attr->inherit_thread = target->inherit && target->threads_only;
+	if (target->inherit && target->threads_only)
+		set_inherit_thread(attr);
 	attr->disabled = leads;
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->pinned = leads && attr->pinned;

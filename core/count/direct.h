@@ -73,10 +73,13 @@ static inline uint64_t kp_page_count(kp_page page, uint64_t counter)
 /* Nanoseconds since the kernel wrote the page's times, given the CPU's clock. */
 static inline uint64_t kp_page_elapsed_ns(kp_page page, uint64_t ticks)
 {
-	if (page->cap_user_time_short) {
-		const uint64_t start = page->time_cycles;
+	/* Older headers have no names for cap_user_time_short, time_cycles and time_mask. */
+	if (page->capabilities & 1 << 5) {
+		const volatile __u64 *clock =
+			(const volatile __u64 *)((const volatile char *)page + 80);
+		const uint64_t start = clock[0];
 
-		ticks = start + ((ticks - start) & page->time_mask);
+		ticks = start + ((ticks - start) & clock[1]);
 	}
 	const uint64_t factor = page->time_mult, shift = page->time_shift, high = ticks >> shift;
 

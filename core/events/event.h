@@ -52,3 +52,10 @@ extern const size_t kp_nr_presets;
  */
 void kp_events_parse(const char *list, const struct kp_event_sources *sources,
 		     struct kp_arena *arena, struct kp_events *events, struct kp_strings *warnings);
+
+/* perf's names that the headers of older distributions lack. */
+#define PERF_COUNT_SW_CGROUP_SWITCHES 11
+#ifndef PERF_PMU_TYPE_SHIFT
+#define PERF_PMU_TYPE_SHIFT 32
+#define PERF_HW_EVENT_MASK 0xffffffff
+#endif

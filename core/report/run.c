@@ -6,14 +6,13 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/random.h>
 
 uint64_t kp_random(void)
 {
 	uint64_t number = 0;
 
 	/* Early in a boot, there is none yet. */
-	if (kp_sys(SYS_getrandom, &number, sizeof(number), GRND_NONBLOCK) > 0)
+	if (kp_sys(SYS_getrandom, &number, sizeof(number), KP_GRND_NONBLOCK) > 0)
 		return number;
 	return kp_hash((uint64_t)kp_clock_ns(CLOCK_REALTIME), &(long){ kp_sys_long(SYS_getpid) },
 		       sizeof(long));
@@ -91,6 +90,13 @@ static int parse_realtime(const char *offset, int base, char sign)
 
 int kp_signal_parse(const char *text)
 {
+	/* Only glibc 2.32 and later can name them. */
+	static const char names[SIGSYS][7] = { "HUP",  "INT",	 "QUIT", "ILL",	   "TRAP", "ABRT",
+					       "BUS",  "FPE",	 "KILL", "USR1",   "SEGV", "USR2",
+					       "PIPE", "ALRM",	 "TERM", "STKFLT", "CHLD", "CONT",
+					       "STOP", "TSTP",	 "TTIN", "TTOU",   "URG",  "XCPU",
+					       "XFSZ", "VTALRM", "PROF", "WINCH",  "POLL", "PWR",
+					       "SYS" };
 	const char *name = kp_after(text, "SIG") ? text + 3 : text;
 	uint64_t number;
 
@@ -103,7 +109,7 @@ int kp_signal_parse(const char *text)
 	if (kp_after(name, "RTMAX"))
 		return parse_realtime(name + 5, SIGRTMAX, '-');
 	for (int i = 1; i <= SIGSYS; i++)
-		if (kp_equal_any_case(name, sigabbrev_np(i)))
+		if (kp_equal_any_case(name, names[i - 1]))
 			return i;
 	return kp_equal_any_case(name, "IO") ? SIGIO : -1;
 }

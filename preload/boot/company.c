@@ -12,7 +12,7 @@ bool kp_is_first_copy(void)
 {
 	const struct link_map *own = kp_own_module();
 
-	return own && kp_first_symbol(kp_module_named(""), "kpshim_api") ==
+	return own && kp_first_symbol(kp_first_module(), "kpshim_api") ==
 			      kp_module_symbol(own, "kpshim_api");
 }
 

@@ -204,10 +204,8 @@ static void start(const struct kp_locked *locked, KP_UNUSED void *unused)
 	}
 }
 
-/* Runs before libc's own constructors: environ is not set yet. */
-__attribute__((constructor)) static void construct(int argc, char **argv, char **envp)
+static void start_image(int argc, char **argv, char **envp)
 {
-	kp_hide_from_asan();
 	/* A setuid program must not write where its caller says. */
 	if (!kp_next()->sigaction || !envp || getauxval(AT_SECURE) || !kp_is_first_copy() ||
 	    !(kp_memory = kp_map(sizeof(*kp_memory), MAP_PRIVATE | MAP_STACK)))
@@ -224,14 +222,40 @@ __attribute__((constructor)) static void construct(int argc, char **argv, char *
 		kp_reserve_report(KP_NOBODY);
 }
 
-/* The first moment at which libc is ready. It also keeps -lkpshim from being dropped as unused. */
+static void use_ready_libc(void)
+{
+	kp_publish_run();
+	kp_unwinder_load();
+}
+
+/* glibc runs it before its own constructors: environ is not set yet. */
+__attribute__((constructor)) static void construct(int argc, char **argv, char **envp)
+{
+	static char *no_arguments[1];
+
+	if (kp_is_musl()) {
+		start_image(kp_config.argc, kp_config.argv ? kp_config.argv : no_arguments,
+			    environ);
+		use_ready_libc();
+		return;
+	}
+	kp_hide_from_asan();
+	start_image(argc, argv, envp);
+}
+
+/* The first moment at which glibc is ready. It also keeps -lkpshim from being dropped as unused. */
 KP_EXPORT int __libc_start_main(kp_main *main, int argc, char **argv, kp_main *init,
 				void (*fini)(void), void (*loader_fini)(void), void *stack_end);
 int __libc_start_main(kp_main *main, int argc, char **argv, kp_main *init, void (*fini)(void),
 		      void (*loader_fini)(void), void *stack_end)
 {
-	kp_stop_hiding();
-	kp_publish_run();
-	kp_unwinder_load();
+	if (kp_is_musl()) {
+		kp_config.argc = argc;
+		kp_config.argv = argv;
+		main = kp_watch_main(main);
+	} else {
+		kp_stop_hiding();
+		use_ready_libc();
+	}
 	return kp_next()->__libc_start_main(main, argc, argv, init, fini, loader_fini, stack_end);
 }

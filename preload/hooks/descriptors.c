@@ -48,7 +48,7 @@ KP_EXPORT int close(int fd)
 	return leaving_gate(ticket, kp_next()->close(fd));
 }
 
-KP_EXPORT int close_range(unsigned int first, unsigned int last, int flags)
+KP_HOOK(int, close_range, (unsigned int first, unsigned int last, int flags))
 {
 	for (;;) {
 		const uint32_t ticket = kp_gate_enter();
@@ -66,14 +66,19 @@ KP_EXPORT int close_range(unsigned int first, unsigned int last, int flags)
 	}
 }
 
-KP_EXPORT void closefrom(int first)
+KP_HOOK(void, closefrom, (int first))
 {
 	const int saved_errno = errno;
 
-	if (close_range((unsigned int)KP_MAX(first, 0), UINT32_MAX, 0)) {
-		errno = saved_errno;
-		kp_next()->closefrom(first);
-	}
+	first = KP_MAX(first, 0);
+	if (!kp_hook_close_range((unsigned int)first, UINT32_MAX, 0))
+		return;
+	/* Before Linux 5.9, libc would close all that it finds in /proc. */
+	for (int64_t ours; (ours = kp_fds_first_in((uint32_t)first, UINT32_MAX)) >= 0;)
+		for (; first <= ours; first++)
+			close(first);
+	errno = saved_errno;
+	kp_next()->closefrom(first);
 }
 
 static int unless_ours(int fd)
@@ -102,26 +107,17 @@ KP_EXPORT int dup3(int from, int to, int flags)
 	return leaving_gate(ticket, kp_next()->dup3(source, to, flags));
 }
 
-/* Programs that list their descriptors try each number. Before glibc 2.33 they call the last two.
+/* Programs that list their descriptors try each number. Before glibc 2.33 they call the second.
  */
-KP_EXPORT int fstat(int fd, struct stat *status)
+KP_HOOK(int, fstat, (int fd, struct stat *status))
 {
 	return kp_next()->fstat(unless_ours(fd), status);
 }
 
-KP_EXPORT int fstat64(int fd, struct stat64 *status)
-{
-	return kp_next()->fstat64(unless_ours(fd), status);
-}
-
-KP_EXPORT int __fxstat(int version, int fd, struct stat *status);
-int __fxstat(int version, int fd, struct stat *status)
+KP_HOOK(int, __fxstat, (int version, int fd, struct stat *status))
 {
 	return kp_next()->__fxstat(version, unless_ours(fd), status);
 }
-
-KP_EXPORT int __fxstat64(int version, int fd, struct stat *status)
-	__attribute__((alias("__fxstat")));
 
 /* bash asks whether a number is open before `exec 200>file`, and would put ours back after it. */
 KP_EXPORT int fcntl(int fd, int command, ...)
@@ -153,28 +149,36 @@ long kp_after_setrlimit(long result, int resource, const struct rlimit *wanted)
 	return result;
 }
 
-KP_EXPORT int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit)
+KP_HOOK(int, setrlimit, (int resource, const struct rlimit *limit))
 {
-	kp_before_setrlimit(0, (int)resource, limit);
-	return (int)kp_after_setrlimit(kp_next()->setrlimit(resource, limit), (int)resource, limit);
+	kp_before_setrlimit(0, resource, limit);
+	return (int)kp_after_setrlimit(kp_next()->setrlimit(resource, limit), resource, limit);
 }
 
-KP_EXPORT int prlimit(pid_t pid, enum __rlimit_resource resource, const struct rlimit *limit,
-		      struct rlimit *old)
+KP_HOOK(int, prlimit, (pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old))
 {
-	kp_before_setrlimit(pid, (int)resource, limit);
-	return (int)kp_after_setrlimit(kp_next()->prlimit(pid, resource, limit, old), (int)resource,
+	kp_before_setrlimit(pid, resource, limit);
+	return (int)kp_after_setrlimit(kp_next()->prlimit(pid, resource, limit, old), resource,
 				       limit);
 }
 
 /* On 64-bit machines, these differ in name alone. */
-KP_EXPORT int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit)
+KP_HOOK(int, fstat64, (int fd, struct stat *status))
 {
-	return setrlimit(resource, (const struct rlimit *)limit);
+	return kp_hook_fstat(fd, status);
 }
 
-KP_EXPORT int prlimit64(pid_t pid, enum __rlimit_resource resource, const struct rlimit64 *limit,
-			struct rlimit64 *old)
+KP_HOOK(int, __fxstat64, (int version, int fd, struct stat *status))
 {
-	return prlimit(pid, resource, (const struct rlimit *)limit, (struct rlimit *)old);
+	return kp_hook___fxstat(version, fd, status);
+}
+
+KP_HOOK(int, setrlimit64, (int resource, const struct rlimit *limit))
+{
+	return kp_hook_setrlimit(resource, limit);
+}
+
+KP_HOOK(int, prlimit64, (pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old))
+{
+	return kp_hook_prlimit(pid, resource, limit, old);
 }

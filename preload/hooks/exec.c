@@ -119,8 +119,8 @@ KP_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 	return kp_next()->fexecve(fd, argv, envp);
 }
 
-KP_EXPORT int execveat(int directory, const char *path, char *const argv[], char *const envp[],
-		       int flags)
+KP_HOOK(int, execveat,
+	(int directory, const char *path, char *const argv[], char *const envp[], int flags))
 {
 	ATTEMPT_EXEC(may_run(directory, path));
 	return kp_next()->execveat(directory, path, argv, envp, flags);

@@ -49,10 +49,13 @@ static void in_child(void)
 
 void kp_watch_forks(void)
 {
-	kp_libc()->__register_atfork(before_fork, in_parent, in_child, NULL);
+	if (kp_is_musl())
+		kp_libc()->pthread_atfork(before_fork, in_parent, in_child);
+	else
+		kp_libc()->__register_atfork(before_fork, in_parent, in_child, NULL);
 }
 
-KP_EXPORT pid_t _Fork(void)
+KP_HOOK(pid_t, _Fork, (void))
 {
 	const struct kp_fork fork = kp_before_clone(0);
 

@@ -3,9 +3,17 @@
 
 #include "preload/process/process.h"
 
+/* Hooks that some libcs do not declare. */
+KP_EXPORT int kp_hook_close_range(unsigned int first, unsigned int last,
+				  int flags) __asm__("close_range");
+KP_EXPORT int kp_hook_execveat(int directory, const char *path, char *const argv[],
+			       char *const envp[], int flags) __asm__("execveat");
+
 /* exit.c. Registers the handlers that report at exit() and quick_exit(). */
 void kp_watch_exits(void);
 void kp_before_exit(int status);
+/* On musl, gives what to run in place of main(). */
+kp_main *kp_watch_main(kp_main *main);
 
 /* fork.c. Registers the fork handlers. */
 void kp_watch_forks(void);

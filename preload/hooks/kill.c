@@ -31,19 +31,23 @@ KP_EXPORT int sigqueue(pid_t pid, int number, const union sigval value)
 	return (int)kp_after_kill(kp_next()->sigqueue(pid, number, value), pid, number);
 }
 
-KP_EXPORT int tgkill(pid_t pid, pid_t tid, int number)
+KP_HOOK(int, tgkill, (pid_t pid, pid_t tid, int number))
 {
 	return (int)kp_after_kill(kp_next()->tgkill(pid, tid, number), pid, number);
 }
 
-KP_EXPORT int pthread_sigqueue(pthread_t thread, int number, const union sigval value)
+KP_HOOK(int, pthread_sigqueue, (pthread_t thread, int number, const union sigval value))
 {
+	if (!kp_find_threads_library() || !kp_next()->pthread_sigqueue)
+		return ENOSYS;
 	return (int)kp_after_kill(kp_next()->pthread_sigqueue(thread, number, value), 0, number);
 }
 
 /* Its older version means something else, so exports.map gives this hook the newer one alone. */
 KP_EXPORT int pthread_kill(pthread_t thread, int number)
 {
+	if (!kp_find_threads_library())
+		return ENOSYS;
 	return (int)kp_after_kill(kp_next()->pthread_kill(thread, number), 0, number);
 }
 
@@ -71,8 +75,7 @@ KP_EXPORT int raise(int number)
 }
 
 /* Through a pointer that may return, the call leaves no frame in the host's backtrace. */
-KP_EXPORT void kp_abort(void) __asm__("abort");
-void kp_abort(void)
+KP_HOOK(void, abort, (void))
 {
 	spare_alternate_stack(SIGABRT, true);
 	kp_next()->abort();

@@ -26,7 +26,7 @@ KP_EXPORT int seteuid(uid_t user)
 	return kp_next()->seteuid(user);
 }
 
-KP_EXPORT int setfsuid(uid_t user)
+KP_HOOK(int, setfsuid, (uid_t user))
 {
 	kp_before_setuid(user);
 	return kp_next()->setfsuid(user);
@@ -67,8 +67,7 @@ KP_EXPORT int setns(int fd, int kind)
 	return kp_next()->setns(fd, kind);
 }
 
-KP_EXPORT int pivot_root(const char *new_root, const char *old_root);
-int pivot_root(const char *new_root, const char *old_root)
+KP_HOOK(int, pivot_root, (const char *new_root, const char *old_root))
 {
 	kp_before_new_root();
 	return kp_libc_result(kp_sys(SYS_pivot_root, new_root, old_root));

@@ -95,12 +95,12 @@ static long dispatch(long number, const long *a)
 	case SYS_rt_tgsigqueueinfo:
 		return kp_after_kill(forward(number, a), (pid_t)a[0], (int)a[2]);
 	case SYS_close_range:
-		return close_range((unsigned int)a[0], (unsigned int)a[1], (int)a[2]);
+		return kp_hook_close_range((unsigned int)a[0], (unsigned int)a[1], (int)a[2]);
 	case SYS_execve:
 		return execve((const char *)a[0], (char *const *)a[1], (char *const *)a[2]);
 	case SYS_execveat:
-		return execveat((int)a[0], (const char *)a[1], (char *const *)a[2],
-				(char *const *)a[3], (int)a[4]);
+		return kp_hook_execveat((int)a[0], (const char *)a[1], (char *const *)a[2],
+					(char *const *)a[3], (int)a[4]);
 #ifdef SYS_fork
 	case SYS_fork:
 		return fork_like(number, a, 0);

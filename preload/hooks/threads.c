@@ -9,6 +9,11 @@
 #include "preload/hooks/unwind.h"
 #include "preload/table/symbols.h"
 
+#define MAX_SPINS 50
+/* C11's results, the same in every libc. */
+#define THREAD_SUCCESS 0
+#define THREAD_ERROR 2
+
 /* The steps of a handover, above which stands its thread's serial number. */
 enum {
 	UNCLAIMED,
@@ -176,9 +181,12 @@ static __attribute__((noinline)) const void *announce(void)
 	struct arrival arrival = { 0 };
 
 	kp_table_linger();
-	for (kp_with_table_anyway(arrive, &arrival); !arrival.thread;
-	     kp_with_table_anyway(arrive, &arrival))
-		kp_sleep_ns(20 * KP_US);
+	/* musl writes the id only once the thread runs. */
+	for (uint32_t nr_tries = 0; !arrival.thread; nr_tries++) {
+		if (nr_tries > MAX_SPINS)
+			kp_sleep_ns(20 * KP_US);
+		kp_with_table_anyway(arrive, &arrival);
+	}
 	hand_over(&arrival.thread->launch, arrival.thread->record->serial);
 	return arrival.start;
 }
@@ -190,7 +198,7 @@ static void *run_posix(void *argument)
 
 static int run_c11(void *argument)
 {
-	return ((thrd_start_t)announce())(argument);
+	return ((int (*)(void *))announce())(argument);
 }
 
 KP_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attr, void *(*start)(void *),
@@ -198,6 +206,8 @@ KP_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attr, void *(*
 {
 	struct creation creation;
 
+	if (!kp_find_threads_library())
+		return ENOSYS;
 	if (!prepare(&creation, id, (void *)start, __builtin_return_address(0)))
 		return kp_next()->pthread_create(id, attr, start, argument);
 
@@ -208,15 +218,17 @@ KP_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attr, void *(*
 	return ret;
 }
 
-KP_EXPORT int thrd_create(thrd_t *id, thrd_start_t start, void *argument)
+KP_HOOK(int, thrd_create, (pthread_t * id, int (*start)(void *), void *argument))
 {
 	struct creation creation;
 
+	if (!kp_find_threads_library() || !kp_next()->thrd_create)
+		return THREAD_ERROR;
 	if (!prepare(&creation, id, (void *)start, __builtin_return_address(0)))
 		return kp_next()->thrd_create(id, start, argument);
 
 	const int ret = kp_next()->thrd_create(&creation.thread->launch.id, run_c11, argument);
 
-	conclude(&creation, ret == thrd_success);
+	conclude(&creation, ret == THREAD_SUCCESS);
 	return ret;
 }

@@ -75,7 +75,8 @@ void kp_unwinder_load(void)
 
 	backtrace = library ? (__typeof__(backtrace))libc->dlsym(library, "unw_backtrace") : NULL;
 	if (!backtrace) {
-		libc->dlerror();
+		if (libc->dlerror)
+			libc->dlerror();
 		kp_with_table(note_missing, NULL);
 	}
 	kp_with_table(swap_paused, &paused);

@@ -17,12 +17,17 @@ static const void *image_of(const ElfW(Phdr) * segments, size_t length, uintptr_
 static int check_module(struct dl_phdr_info *module, KP_UNUSED size_t size, void *context)
 {
 	struct search *search = context;
+	size_t length;
+	uintptr_t bias;
+	/* musl gives the program's own path. */
+	const char *path =
+		module->dlpi_phdr == kp_program_segments(&length, &bias) ? "" : module->dlpi_name;
 
 	kp_each_in(segment, module->dlpi_phdr, module->dlpi_phnum)
 		if (segment->p_type == PT_LOAD &&
 		    search->address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
 			search->found =
-				(struct kp_module){ module->dlpi_name, module->dlpi_addr,
+				(struct kp_module){ path, module->dlpi_addr,
 						    image_of(module->dlpi_phdr, module->dlpi_phnum,
 							     module->dlpi_addr) };
 	return search->found.path != NULL;

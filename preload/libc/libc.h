@@ -7,21 +7,18 @@
  */
 #pragma once
 
-#include "core/base/base.h"
+#include "core/base/sys.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <threads.h>
 #include <unistd.h>
 
 #define KP_EXPORT __attribute__((visibility("default")))
@@ -33,52 +30,81 @@ typedef int kp_main(int argc, char **argv, char **envp);
 typedef sighandler_t kp_signal_setter(int number, sighandler_t handler);
 
 /*
- * What the hooks stand in front of: libc's function, or another preload's. One name must have one
- * meaning in all its symbol versions, because a hook cannot tell which the host asked for.
+ * What the hooks stand in front of: libc's function, or another preload's. A hook cannot tell which
+ * version of a name the host asked for: see exports.map. Types are spelt out where libcs differ in
+ * them, or lack the function.
  */
-struct kp_next {
-	int (*__libc_start_main)(kp_main *main, int argc, char **argv, kp_main *init,
-				 void (*fini)(void), void (*loader_fini)(void), void *stack_end);
-	pid_t (*_Fork)(void);
-	int (*execveat)(int, const char *, char *const[], char *const[], int);
-	int (*close_range)(unsigned int first, unsigned int last, int flags);
-	void (*closefrom)(int first);
-	kp_signal_setter *signal, *bsd_signal, *ssignal, *sysv_signal, *__sysv_signal;
-	int (*__fxstat)(int version, int fd, struct stat *status);
-	int (*siginterrupt)(int number, int interrupts);
 /* clang-format off */
-#define KP_DECLARED_BY_LIBC(X) \
-	X(_exit) X(_Exit) X(daemon) X(pthread_create) X(thrd_create) X(clone) \
-	X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(system) X(popen) \
-	X(sigaction) X(sigaltstack) X(kill) X(killpg) X(sigqueue) X(raise) X(abort) X(tgkill) X(pthread_kill) X(pthread_sigqueue) \
-	X(fstat) X(fstat64) X(close) X(dup) X(dup2) X(dup3) X(fcntl) X(pipe2) X(setrlimit) X(prlimit) \
-	X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setfsuid) X(chroot) X(setns) \
-	X(prctl) X(syscall)
+#define KP_HOOKED(SAME, TYPED) \
+	SAME(_exit) SAME(_Exit) SAME(daemon) SAME(clone) \
+	SAME(execve) SAME(execv) SAME(execvp) SAME(execvpe) SAME(fexecve) SAME(system) SAME(popen) \
+	SAME(sigaction) SAME(sigaltstack) SAME(kill) SAME(killpg) SAME(sigqueue) SAME(raise) \
+	SAME(pthread_create) SAME(pthread_kill) \
+	SAME(close) SAME(dup) SAME(dup2) SAME(dup3) SAME(fcntl) SAME(pipe2) SAME(fstat) \
+	SAME(setuid) SAME(seteuid) SAME(setreuid) SAME(setresuid) SAME(chroot) SAME(setns) \
+	SAME(syscall) \
+	TYPED(int, __libc_start_main, (kp_main *, int, char **, kp_main *, void (*)(void), \
+				       void (*)(void), void *)) \
+	TYPED(void, exit, (int)) TYPED(void, quick_exit, (int)) TYPED(void, abort, (void)) \
+	TYPED(pid_t, _Fork, (void)) \
+	TYPED(int, thrd_create, (pthread_t *, int (*)(void *), void *)) \
+	TYPED(int, execveat, (int, const char *, char *const[], char *const[], int)) \
+	TYPED(int, close_range, (unsigned int, unsigned int, int)) \
+	TYPED(void, closefrom, (int)) \
+	TYPED(int, __fxstat, (int, int, struct stat *)) \
+	TYPED(int, setrlimit, (int, const struct rlimit *)) \
+	TYPED(int, prlimit, (pid_t, int, const struct rlimit *, struct rlimit *)) \
+	TYPED(int, setfsuid, (uid_t)) \
+	SAME(prctl) \
+	TYPED(int, tgkill, (pid_t, pid_t, int)) \
+	TYPED(int, pthread_sigqueue, (pthread_t, int, union sigval)) \
+	TYPED(int, siginterrupt, (int, int)) \
+	TYPED(sighandler_t, signal, (int, sighandler_t)) \
+	TYPED(sighandler_t, bsd_signal, (int, sighandler_t)) \
+	TYPED(sighandler_t, ssignal, (int, sighandler_t)) \
+	TYPED(sighandler_t, sysv_signal, (int, sighandler_t)) \
+	TYPED(sighandler_t, __sysv_signal, (int, sighandler_t))
+
+/* libc's own, for the shim's use. Each is NULL where libc lacks it. */
+#define KP_USED(SAME, TYPED) \
+	SAME(fflush) SAME(dl_iterate_phdr) SAME(at_quick_exit) SAME(pthread_atfork) \
+	SAME(pthread_self) SAME(pthread_key_create) SAME(pthread_setspecific) \
+	SAME(pthread_getcpuclockid) SAME(pthread_setcancelstate) \
+	TYPED(int, on_exit, (void (*)(int, void *), void *)) \
+	TYPED(int, fcloseall, (void)) \
+	TYPED(int, __cxa_at_quick_exit, (void (*)(void *, int), void *)) \
+	TYPED(int, __register_atfork, (void (*)(void), void (*)(void), void (*)(void), void *)) \
+	TYPED(int, _dl_find_object, (void *, void *)) \
+	TYPED(int, fnmatch, (const char *, const char *, int)) \
+	TYPED(char *, strerror, (int)) \
+	TYPED(char *, strerrordesc_np, (int)) \
+	TYPED(void *, dlopen, (const char *, int)) \
+	TYPED(void *, dlsym, (void *, const char *)) \
+	TYPED(char *, dlerror, (void))
 /* clang-format on */
-#define KP_DECLARE(name) __typeof__(&name) name;
-	KP_DECLARED_BY_LIBC(KP_DECLARE)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define KP_SAME(name) __typeof__(&name) name;
+#define KP_TYPED(result, name, parameters) result(*name) parameters;
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+struct kp_next {
+	KP_HOOKED(KP_SAME, KP_TYPED)
 };
 
-/* libc's own, for the shim's use. */
 struct kp_libc {
-	int (*__register_atfork)(void (*)(void), void (*)(void), void (*)(void), void *module);
-	int (*__cxa_at_quick_exit)(void (*handler)(void *, int status), void *module);
-	int (*_dl_find_object)(void *address, void *found); /* NULL before glibc 2.35 */
-							    /* clang-format off */
-#define KP_USED_FROM_LIBC(X) \
-	X(on_exit) X(fcloseall) X(fnmatch) X(dl_iterate_phdr) X(pthread_self) \
-	X(pthread_key_create) X(pthread_setspecific) X(pthread_getcpuclockid) \
-	X(pthread_setcancelstate)
-	/* clang-format on */
-	KP_USED_FROM_LIBC(KP_DECLARE)
-	void *(*dlopen)(const char *name, int flags);
-	void *(*dlsym)(void *library, const char *name);
-	char *(*dlerror)(void);
-#undef KP_DECLARE
+	KP_USED(KP_SAME, KP_TYPED)
 };
+
+/* Defines a hook whose declaration in libc's headers is missing, or is not the same in all. */
+#define KP_HOOK(result, name, parameters)                          \
+	KP_EXPORT result kp_hook_##name parameters __asm__(#name); \
+	result kp_hook_##name parameters
 
 extern KP_HIDDEN struct kp_functions {
 	bool are_found;
+	bool is_musl;
+	const char *is_single_threaded; /* or NULL */
 	struct kp_next next;
 	struct kp_libc libc;
 } kp_functions;
@@ -96,12 +122,25 @@ static inline const struct kp_next *kp_next(void)
 /* Not for signal handlers: scripts/check-handler looks for calls of this. */
 const struct kp_libc *kp_libc(void);
 
+/*
+ * Before glibc 2.34, threads are in a library that the host may load later. False if it has not.
+ * May take the loader's lock.
+ */
+bool kp_find_threads_library(void);
+/* musl runs the constructor after __libc_start_main, with no arguments, and has no on_exit(). */
+static inline bool kp_is_musl(void)
+{
+	kp_next();
+	return kp_functions.is_musl;
+}
+
 /* Turns -errno into libc's way of failing. */
 int kp_libc_result(int result);
 /* False once any thread was started through libc, also by libc itself. Safe in a handler. */
 bool kp_libc_has_one_thread(void);
 
-/* modules.c. The first four walk the loader's list unlocked: at start-up only. */
+/* modules.c. These walk the loader's list unlocked: at start-up only. */
+struct link_map *kp_first_module(void);
 struct link_map *kp_own_module(void);
 /* The first module whose path holds `part`, or NULL. */
 struct link_map *kp_module_named(const char *part);
@@ -109,6 +148,7 @@ struct link_map *kp_module_named(const char *part);
 void *kp_module_symbol(const struct link_map *module, const char *name);
 void *kp_first_symbol(const struct link_map *module, const char *name);
 
+/* addresses.c */
 struct kp_module {
 	const char *path; /* empty for the program, and NULL for no module */
 	uintptr_t bias;
@@ -121,6 +161,9 @@ struct kp_module kp_module_at(const void *address);
 bool kp_is_constant(const void *address);
 /* The program's segments, and what to add to their addresses. Safe in a handler. */
 const ElfW(Phdr) * kp_program_segments(size_t *length, uintptr_t *bias);
+
+/* stand_ins.c. Fills the slots of what this libc lacks: a program that looks, finds our hook. */
+void kp_add_stand_ins(struct kp_next *next);
 
 /* machine.c; safe in a handler. */
 typedef void kp_job(void *context);

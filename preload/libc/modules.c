@@ -6,6 +6,11 @@
 
 #define HIDDEN_VERSION 0x8000
 
+/* Weak, so that the shim needs neither loader by name. The first is musl's. */
+extern struct r_debug *_dl_debug_addr __attribute__((weak));
+extern struct r_debug glibc_debug __asm__("_r_debug") __attribute__((weak));
+extern KP_HIDDEN ElfW(Dyn) own_dynamic[] __asm__("_DYNAMIC");
+
 struct tables {
 	const ElfW(Sym) * symbols;
 	const char *strings;
@@ -38,18 +43,23 @@ bool kp_is_constant(const void *address)
 	return false;
 }
 
+struct link_map *kp_first_module(void)
+{
+	return &_dl_debug_addr ? _dl_debug_addr->r_map : &glibc_debug ? glibc_debug.r_map : NULL;
+}
+
 struct link_map *kp_own_module(void)
 {
-	struct link_map *module = _r_debug.r_map;
+	struct link_map *module = kp_first_module();
 
-	while (module && module->l_ld != _DYNAMIC)
+	while (module && module->l_ld != own_dynamic)
 		module = module->l_next;
 	return module;
 }
 
 struct link_map *kp_module_named(const char *part)
 {
-	struct link_map *module = _r_debug.r_map;
+	struct link_map *module = kp_first_module();
 
 	while (module && !(module->l_name && strstr(module->l_name, part)))
 		module = module->l_next;

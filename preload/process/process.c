@@ -25,7 +25,7 @@ void kp_life_begin(bool is_forked)
 		       (uintptr_t)__stop_kp_per_process - (uintptr_t)__start_kp_per_process);
 	kp_life.is_forked = is_forked;
 	kp_life.pid = kp_sys(SYS_getpid);
-	kp_life.has_robust_list = has_robust_list();
+	kp_life.has_robust_list = !kp_is_musl() && has_robust_list();
 }
 
 bool kp_is_owner(void)

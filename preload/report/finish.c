@@ -167,9 +167,9 @@ static bool end_with(const char *trigger, int64_t exit_code)
 	return ending.won;
 }
 
-void kp_finish_exit(int status)
+void kp_finish_exit(int64_t exit_code)
 {
-	end_with("exit", status & 0xff);
+	end_with("exit", exit_code);
 }
 
 void kp_finish_signal(int number)

@@ -11,7 +11,8 @@
 /* `host_mask` is the calling thread's signal mask, before the shim changed it. */
 void kp_snapshot_on_signal(uint64_t host_mask);
 void kp_snapshot_on_request(uint64_t host_mask);
-void kp_finish_exit(int status);
+/* The code is KP_NONE if it is unknown. */
+void kp_finish_exit(int64_t exit_code);
 void kp_finish_signal(int number);
 /* Reports ahead of a call that should end this image, or its freedom. True if it did. */
 bool kp_finish_ahead(const char *trigger);

@@ -2,7 +2,6 @@
 
 #include "preload/process/process.h"
 
-#include <linux/openat2.h>
 #include <string.h>
 
 #define EXTENSION ".json"
@@ -81,9 +80,10 @@ void kp_ensure_rights(int directory, const char *name, mode_t rights)
 	    (status.st_mode & rights) == rights)
 		return;
 	if (*name)
-		kp_sys_long(SYS_fchmodat, directory, name, (status.st_mode | rights) & ALLPERMS);
+		kp_sys_long(SYS_fchmodat, directory, name,
+			    (status.st_mode | rights) & ~(mode_t)S_IFMT);
 	else
-		kp_sys_long(SYS_fchmod, directory, (status.st_mode | rights) & ALLPERMS);
+		kp_sys_long(SYS_fchmod, directory, (status.st_mode | rights) & ~(mode_t)S_IFMT);
 }
 
 static int descend(int parent, const char *name, bool creates)
@@ -108,11 +108,11 @@ static int descend(int parent, const char *name, bool creates)
 
 int kp_directory_open(char *path, bool creates)
 {
-	const struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-				      .resolve = RESOLVE_NO_SYMLINKS };
+	/* Flags, mode and rules, as in struct open_how. */
+	const uint64_t how[] = { O_PATH | O_DIRECTORY | O_CLOEXEC, 0, KP_RESOLVE_NO_SYMLINKS };
 	int fd = kp_config.leeway < KP_MAY_USE_NEW_CALLS
 			 ? -ENOSYS
-			 : kp_sys(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+			 : kp_sys(SYS_openat2, AT_FDCWD, path, how, sizeof(how));
 
 	if (fd >= 0)
 		return fd;

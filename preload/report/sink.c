@@ -5,7 +5,6 @@
 #include "preload/process/fate.h"
 
 #include <limits.h>
-#include <linux/falloc.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -167,7 +166,7 @@ int kp_send_over_file(int fd, kp_document *document)
 
 	if (ret)
 		return ret;
-	ret = kp_sys(SYS_fallocate, fd, FALLOC_FL_KEEP_SIZE, 0, size);
+	ret = kp_sys(SYS_fallocate, fd, KP_FALLOC_KEEP_SIZE, 0, size);
 	if (ret == -ENOSPC || ret == -EDQUOT)
 		return ret;
 	kp_sys_long(SYS_lseek, fd, 0, SEEK_SET);

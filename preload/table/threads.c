@@ -19,6 +19,9 @@ KP_PER_PROCESS static struct {
 	uint64_t next_serial;
 } pool;
 static pthread_key_t ending_key;
+static bool has_ending_key;
+
+static void on_thread_end(void *context);
 
 struct kp_table *kp_table(KP_UNUSED const struct kp_locked *locked)
 {
@@ -48,6 +51,17 @@ static struct kp_thread *make_thread(const struct kp_locked *locked)
 	return thread;
 }
 
+static void enter(struct kp_thread *thread)
+{
+	const struct kp_libc *libc = kp_libc();
+
+	kp_self = thread;
+	if (!has_ending_key && libc->pthread_key_create)
+		has_ending_key = !libc->pthread_key_create(&ending_key, on_thread_end);
+	if (has_ending_key)
+		libc->pthread_setspecific(ending_key, thread);
+}
+
 struct kp_thread *kp_thread_reserve(const struct kp_locked *locked, const char *routine)
 {
 	struct kp_thread *thread = pool.free ? pool.free : (pool.free = make_thread(locked));
@@ -57,6 +71,9 @@ struct kp_thread *kp_thread_reserve(const struct kp_locked *locked, const char *
 						sizeof(struct kp_record) + kp_reading_size());
 	if (!thread || !thread->record)
 		return NULL;
+	/* The threads' library may have come since the start. */
+	if (kp_self && !has_ending_key)
+		enter(kp_self);
 	pool.free = thread->next;
 	*thread->record = (struct kp_record){ .routine = routine,
 					      .serial = pool.next_serial++,
@@ -105,12 +122,6 @@ void kp_thread_open(const struct kp_locked *locked, struct kp_thread *thread, pi
 	give_row(thread, tid);
 	thread->record->start_ns = kp_clock_ns(CLOCK_MONOTONIC) - table.started_ns;
 	open_meter(locked, thread, nr_tasks);
-}
-
-static void enter(struct kp_thread *thread)
-{
-	kp_self = thread;
-	kp_libc()->pthread_setspecific(ending_key, thread);
 }
 
 void kp_thread_begin(KP_UNUSED const struct kp_locked *locked, struct kp_thread *thread,
@@ -268,8 +279,7 @@ bool kp_threads_start(const struct kp_locked *locked, const struct kp_counters *
 	table.whole.counters = *inherited;
 	table.whole_reading = kp_arena_alloc(kp_own_memory(locked), kp_reading_size());
 	kp_self = NULL;
-	if (!table.whole_reading ||
-	    (!kp_life.is_forked && kp_libc()->pthread_key_create(&ending_key, on_thread_end)))
+	if (!table.whole_reading)
 		return false;
 	table.main = kp_thread_reserve(locked, "main");
 	if (!table.main)

@@ -44,7 +44,8 @@ static void show(int signal_number)
 	const int ret = sigaction(signal_number, NULL, &action);
 
 	printf("%d: %d %s %x %lx; %d %d %d %d\n", signal_number, ret, describe(action.sa_handler),
-	       action.sa_flags, action.sa_mask.__val[0], calls, code, masked, on_own_stack);
+	       action.sa_flags, *(unsigned long *)&action.sa_mask, calls, code, masked,
+	       on_own_stack);
 	fflush(stdout);
 }
 

@@ -4,7 +4,9 @@
 #include <locale.h>
 #include <sched.h>
 #include <semaphore.h>
+#if __has_include(<threads.h>)
 #include <threads.h>
+#endif
 
 volatile long watched[4];
 static sem_t done;

@@ -22,7 +22,7 @@ test_the_core_neither_prints_nor_reads_the_environment() {
 }
 
 test_the_shim_needs_libc_alone() {
-	expect_equal "$(readelf -d "$SHIM" | grep NEEDED | grep -v ld-linux | grep -o '\[.*')" '[libc.so.6]'
+	expect_equal "$(readelf -d "$SHIM" | grep NEEDED | grep -o '\[.*')" '[libc.so.6]'
 }
 
 test_the_shim_exports_only_hooks_and_public_names() {

@@ -80,10 +80,11 @@ test_one_read_per_group() {
 		KPSHIM_EVENTS=task-clock,page-faults strace -E LD_PRELOAD="$SHIM" -o trace regions empty "$1"
 		sed -n '/^perf_event_open/,$p' trace | wc -l
 	}
+	# In hundreds: a report takes a few calls more or less.
 	need_descriptors 1024
 	ulimit -Sn 512
-	expect_equal $(($(calls 1100) - $(calls 100))) 2000
+	expect_equal $((($(calls 1100) - $(calls 100) + 50) / 100)) 20
 	# A number that the host could take is checked before each read.
 	ulimit -Hn 512
-	expect_equal $(($(calls 1100) - $(calls 100))) 4000
+	expect_equal $((($(calls 1100) - $(calls 100) + 50) / 100)) 40
 }

@@ -5,7 +5,7 @@ ROOT=$KPSHIM_TEST_ROOT
 BUILD=$KPSHIM_TEST_BUILD
 SHIM=$BUILD/libkpshim.so
 SAMPLES=$ROOT/tests/samples/version-1
-PATH=$BUILD:$BUILD/tests/hosts:$PATH:/usr/sbin:/sbin
+PATH=$BUILD:${KPSHIM_TEST_HOSTS:+$KPSHIM_TEST_HOSTS:}$BUILD/tests/hosts:$PATH:/usr/sbin:/sbin
 export LC_ALL=C.UTF-8
 ulimit -Sc 0
 
