@@ -300,7 +300,8 @@ static void take_head(const struct input *in)
 		merged->host = (struct kp_host){
 			keep(merge, from->host.name), keep(merge, from->host.kernel),
 			keep(merge, from->host.arch), keep(merge, from->host.cpu),
-			from->host.nr_cpus,	      from->host.perf_event_paranoid
+			from->host.nr_cpus,	      from->host.perf_event_paranoid,
+			merged->host.simulator
 		};
 		merged->tags.length = 0;
 		kp_each(tag, &from->tags)
@@ -317,6 +318,8 @@ static void take_head(const struct input *in)
 		merged->process.exit_code = from->process.exit_code;
 		merged->process.signal = from->process.signal;
 	}
+	if (!merged->host.simulator)
+		merged->host.simulator = keep(merge, from->host.simulator);
 	merged->process.max_rss_bytes = max_rss_bytes;
 	merged->final &= from->final;
 	if (from->lost_records != KP_NONE)

@@ -113,6 +113,7 @@ struct kp_host {
 	const char *cpu;
 	int64_t nr_cpus;
 	int64_t perf_event_paranoid; /* -1 is a level, so INT64_MIN is "unknown" */
+	const char *simulator;	     /* the engine, its version and its cache model */
 };
 
 struct kp_tag {

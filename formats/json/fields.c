@@ -29,13 +29,10 @@ const struct kp_field kp_process_fields[] = {
 };
 
 const struct kp_field kp_host_fields[] = {
-	FIELD(host, name, TEXT),
-	FIELD(host, kernel, TEXT),
-	FIELD(host, arch, TEXT),
-	FIELD(host, cpu, TEXT),
-	FIELD(host, nr_cpus, NUMBER),
-	FIELD(host, perf_event_paranoid, LEVEL),
-	END,
+	FIELD(host, name, TEXT),      FIELD(host, kernel, TEXT),
+	FIELD(host, arch, TEXT),      FIELD(host, cpu, TEXT),
+	FIELD(host, nr_cpus, NUMBER), FIELD(host, perf_event_paranoid, LEVEL),
+	FIELD(host, simulator, TEXT), END,
 };
 
 const struct kp_field kp_column_fields[] = {
