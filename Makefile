@@ -41,10 +41,11 @@ $(BUILD)/libkpshim.so: $(call objects,shim,$(SHIM_SOURCES))
 		-Wl,-z,initfirst,-z,now,-z,nodelete,-z,noseparate-code,--sort-section=alignment \
 		-Wl,--wrap=snprintf,--wrap=__snprintf_chk
 
+# With -fexceptions, as Fedora builds, every host would have to load libgcc_s.
 $(BUILD)/obj/shim/%.o: %.c | $(BUILD)/obj/shim.checked
 	@mkdir -p $(@D)
 	$(COMPILE) $(SOURCE_WARNINGS) -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS -fPIC -fno-plt \
-		-fvisibility=hidden -ffunction-sections -fdata-sections $(OWN_FLAGS) -c -o $@ $<
+		-fno-exceptions -fvisibility=hidden -ffunction-sections -fdata-sections $(OWN_FLAGS) -c -o $@ $<
 
 $(call objects,shim,preload/libc/strings.c): OWN_FLAGS := -ffreestanding -fno-builtin -fno-lto
 # Sanitizers walk frame pointers through the hooks.
