@@ -10,6 +10,8 @@
 
 /* A ring wakes us only when it is half full. */
 #define POLL_MS 100
+/* Without a pidfd, nothing wakes us at the end of a process. */
+#define ENDING_POLL_MS 10
 
 enum {
 	RING,
@@ -94,21 +96,25 @@ void kp_session_run(struct kp_session *session)
 	KP_AUTO_CLOSE const int poller = epoll_create1(EPOLL_CLOEXEC);
 	KP_AUTO_CLOSE const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	const enum kp_subject subject = session->watch->spec.subject;
+	const struct kp_handle *process = &session->watch->process;
+	const bool polls_ending = subject == KP_WATCH_PROCESS && process->pidfd < 0;
+	const int patience_ms = polls_ending ? ENDING_POLL_MS
+				: subject == KP_WATCH_TREE || subject == KP_WATCH_PROCESS ? POLL_MS
+											  : -1;
 	struct epoll_event events[64];
 
 	if (poller < 0 || timer < 0)
 		kp_die("cannot wait for events: %s", strerror(errno));
 	listen_to(poller, signals_fd, SIGNALS);
 	listen_to(poller, timer, TIMER);
-	listen_to(poller, session->ending, ENDING);
+	listen_to(poller, process->pidfd, ENDING);
 	kp_each(ring, &session->watch->rings.list)
 		listen_to(poller, ring->fd, RING);
 	set_timer(session, timer);
 	for (bool goes_on = true; goes_on;) {
-		const int nr_events = epoll_wait(
-			poller, events, KP_LENGTH(events),
-			subject == KP_WATCH_TREE || subject == KP_WATCH_PROCESS ? POLL_MS : -1);
+		const int nr_events = epoll_wait(poller, events, KP_LENGTH(events), patience_ms);
 
+		goes_on = !polls_ending || !kp_handle_has_ended(process);
 		kp_watch_poll(session->watch);
 		for (int i = 0; i < nr_events && goes_on; i++) {
 			const uint32_t kind = events[i].data.u32;

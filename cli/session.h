@@ -11,7 +11,6 @@ struct kp_session {
 	struct kp_watch *watch;
 	int64_t interval_ns; /* or 0 */
 	int64_t duration_ns; /* or 0 */
-	int ending;	     /* a descriptor that turns readable at the end, or -1 */
 	/* Each says whether to go on. */
 	bool (*on_signal)(struct kp_session *session, const struct signalfd_siginfo *info);
 	bool (*on_interval)(struct kp_session *session);

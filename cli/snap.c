@@ -2,6 +2,7 @@
 #include "core/base/file.h"
 #include "core/base/sys.h"
 #include "core/report/run.h"
+#include "core/watch/handle.h"
 
 #include <signal.h>
 #include <string.h>
@@ -151,7 +152,7 @@ static const char *find_answer(const struct target *target, struct kp_index *see
 	return NULL;
 }
 
-static void send_signal(const struct target *target, int process)
+static void send_signal(const struct target *target, const struct kp_handle *process)
 {
 	siginfo_t info = { .si_signo = target->signal, .si_code = SI_QUEUE };
 
@@ -159,7 +160,7 @@ static void send_signal(const struct target *target, int process)
 	info.si_uid = getuid();
 	info.si_value.sival_int = KP_SNAP_VALUE;
 
-	const int ret = kp_sys(SYS_pidfd_send_signal, process, target->signal, &info, 0);
+	const int ret = kp_handle_signal(process, &info);
 
 	if (ret)
 		kp_die("cannot signal process %d: %s", target->pid, kp_strerror(ret));
@@ -190,10 +191,11 @@ static int run(int argc, char **argv)
 	target.pid = (pid_t)kp_option_number("snap", argv[optind], 1, INT32_MAX);
 
 	/* With this, a pid that is used again meanwhile gets no signal. */
-	KP_AUTO_CLOSE const int process = kp_sys(SYS_pidfd_open, target.pid, 0);
+	KP_CLEANUP(kp_handle_close) struct kp_handle process;
+	struct kp_error err;
 
-	if (process < 0)
-		kp_die("there is no process %d", target.pid);
+	if (kp_handle_open(&process, target.pid, &err))
+		kp_die("%s", err.text);
 	inspect_descriptors(&target);
 	if (target.signal < 0)
 		kp_die("the shim is not counting in process %d, so it is left alone; try 'kpshim "
@@ -209,7 +211,7 @@ static int run(int argc, char **argv)
 	const int64_t asked_ns = kp_clock_ns(CLOCK_MONOTONIC);
 	int64_t resend_after_ns = RESEND_NS;
 
-	send_signal(&target, process);
+	send_signal(&target, &process);
 	for (int64_t pause_ns = KP_MS; !(answer = find_answer(&target, &seen, asked_ns));
 	     pause_ns = KP_MIN(2 * pause_ns, 100 * KP_MS)) {
 		const int64_t waited_ns = kp_clock_ns(CLOCK_MONOTONIC) - asked_ns;
@@ -219,7 +221,7 @@ static int run(int argc, char **argv)
 			       "block the signal, or report to a stream",
 			       target.pid, target.signal);
 		if (waited_ns > resend_after_ns && may_be_lost(&target)) {
-			send_signal(&target, process);
+			send_signal(&target, &process);
 			resend_after_ns = 2 * waited_ns;
 		}
 		kp_sleep_ns(pause_ns);

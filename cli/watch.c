@@ -111,15 +111,8 @@ static void choose_subject(struct job *job)
 {
 	struct kp_watch_spec *spec = &job->spec;
 
-	job->session.ending = -1;
 	if (spec->pid) {
 		spec->subject = KP_WATCH_PROCESS;
-		job->session.ending = kp_sys(SYS_pidfd_open, spec->pid, 0);
-		if (job->session.ending < 0)
-			kp_die(job->session.ending == -ESRCH
-				       ? "there is no process %d%.0s"
-				       : "cannot follow process %d: %s (is it a thread?)",
-			       spec->pid, kp_strerror(job->session.ending));
 	} else if (job->cgroup) {
 		spec->cgroup = open_cgroup(job->cgroup);
 		job->target = kp_print(&kp_scratch, "cgroup %s", job->cgroup);

@@ -266,9 +266,11 @@ static bool keep_interval(struct kp_session *session)
 static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
 {
 	struct kp_watch watch;
-	struct kp_session session = { &watch, job->interval_ns,	  0,
-				      -1,     kp_child_on_signal, keep_interval,
-				      child };
+	struct kp_session session = { .watch = &watch,
+				      .interval_ns = job->interval_ns,
+				      .on_signal = kp_child_on_signal,
+				      .on_interval = keep_interval,
+				      .context = child };
 	const uint64_t run_id = kp_random();
 
 	kp_session_open(&watch, &job->spec);

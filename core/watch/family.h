@@ -28,7 +28,7 @@ struct kp_tally {
 /* Ourselves, for a child that we start; or a thread that was there when we attached. */
 struct kp_root {
 	pid_t tid;
-	int guard;
+	struct kp_numbers guards;		      /* descriptors; see deaths.c */
 	struct kp_counters *counters[KP_NR_CHANNELS]; /* for each CPU */
 	struct kp_counters own;			      /* of an attached thread alone */
 	struct kp_tally *family;		      /* its latest reading, by event */
@@ -68,7 +68,7 @@ struct kp_count kp_tally_count(const struct kp_plan *plan, size_t event,
 			       const struct kp_tally *tally);
 
 /* deaths.c */
-int kp_open_guard(pid_t tid);
+void kp_root_guard(const struct kp_family *family, struct kp_root *root, struct kp_arena *arena);
 bool kp_kernel_reports_deaths(int32_t cpu);
 
 /* roots.c */

@@ -176,7 +176,8 @@ static void close_root(const struct kp_family *family, struct kp_root *root)
 		kp_each_in(counters, root->counters[channel], family->cpus.length)
 			kp_counters_close(counters);
 	kp_counters_close(&root->own);
-	kp_close(root->guard);
+	kp_each(guard, &root->guards)
+		kp_close(*guard);
 }
 
 static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid)
@@ -186,14 +187,13 @@ static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid
 			     *tasks = &family->plans[KP_CHANNEL_TASKS];
 	const struct kp_target alone = { .pid = tid, .cpu = -1 };
 	struct kp_root root = { .tid = tid,
-				.guard = -1,
 				.own = kp_counters_new(arena, plan),
 				.family = kp_arena_alloc(arena, plan->events.length *
 									sizeof(struct kp_tally)) };
 	int ret = 0;
 
 	if (tasks->nr_groups)
-		root.guard = kp_open_guard(tid);
+		kp_root_guard(family, &root, arena);
 	for (size_t channel = 0; channel < KP_NR_CHANNELS; channel++) {
 		root.counters[channel] =
 			kp_arena_alloc(arena, family->cpus.length * sizeof(struct kp_counters));
@@ -328,6 +328,9 @@ int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_e
 	struct kp_numbers tids = { 0 };
 	int ret = 0;
 
+	if (spec->subject == KP_WATCH_PROCESS &&
+	    (ret = kp_handle_open(&watch->process, spec->pid, err)))
+		return ret;
 	if (spec->subject == KP_WATCH_PROCESS)
 		kp_list_threads(&watch->report.arena, spec->pid, &tids);
 	if (spec->subject == KP_WATCH_PROCESS && !tids.length)
@@ -344,6 +347,8 @@ int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_e
 		plan_tasks(watch, family, tids.length ? *tids.items : 0);
 	plan_counts(watch, family, tids.length ? *tids.items : 0);
 	ret = tids.length ? attach(watch, family, &tids) : open_root(watch, family, 0);
+	if (spec->subject == KP_WATCH_PROCESS && kp_handle_has_ended(&watch->process))
+		return kp_fail(err, -ESRCH, "process %d has ended", spec->pid);
 	if (ret)
 		return kp_fail(err, ret, "cannot open the counters: %s%s", kp_strerror(ret),
 			       ret == -EMFILE

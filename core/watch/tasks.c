@@ -93,6 +93,9 @@ static void poll_accounts(struct kp_watch *watch, struct kp_family *family, uint
 	family->polled_ns = kp_clock_ns(CLOCK_MONOTONIC);
 	if (watch->spec.subject == KP_WATCH_PROCESS && !family->plans[KP_CHANNEL_TASKS].nr_groups) {
 		kp_list_threads(&arena, watch->spec.pid, &tids);
+		/* Its pid may be another's by now. */
+		if (kp_handle_has_ended(&watch->process))
+			tids.length = 0;
 		scan_threads(watch, family, &tids,
 			     kp_scene_time(&family->scene, (uint64_t)family->polled_ns));
 		kp_members_catch_up(family);

@@ -12,7 +12,9 @@ int kp_watch_open(struct kp_watch *watch, const struct kp_watch_spec *spec, stru
 {
 	struct kp_report *report = &watch->report;
 
-	*watch = (struct kp_watch){ .spec = *spec, .change = KP_BLANK_ROW };
+	*watch = (struct kp_watch){ .spec = *spec,
+				    .process = { 0, -1, -1 },
+				    .change = KP_BLANK_ROW };
 	kp_report_init(report, spec->subject <= KP_WATCH_TREE ? "run" : "watch");
 	kp_events_parse(spec->events, &(struct kp_event_sources){ .ask_pfm = kp_pfm_ask_linked },
 			&report->arena, &watch->events, &report->warnings);
@@ -116,6 +118,7 @@ void kp_watch_settle(struct kp_watch *watch, bool is_final)
 void kp_watch_close(struct kp_watch *watch)
 {
 	kp_rings_unmap(&watch->rings);
+	kp_handle_close(&watch->process);
 	if (watch->watcher)
 		watch->watcher->close(watch);
 	kp_report_deinit(&watch->report);

@@ -4,6 +4,7 @@
 #include "core/count/counters.h"
 #include "core/report/model.h"
 #include "core/sample/ring.h"
+#include "core/watch/handle.h"
 
 #include <sys/resource.h>
 
@@ -51,6 +52,7 @@ struct kp_watcher {
 struct kp_watch {
 	struct kp_report report;
 	struct kp_watch_spec spec;
+	struct kp_handle process; /* that of KP_WATCH_PROCESS */
 	struct kp_events events;
 	struct kp_rings rings;	    /* poll them, and call kp_watch_poll() */
 	struct kp_row change;	    /* the latest interval */
