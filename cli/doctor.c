@@ -34,6 +34,18 @@ static bool setting_is(const char *path, const char *value)
 	return kp_read_text(text, sizeof(text), "%s", path) > 0 && kp_equal(text, value);
 }
 
+static const char *fix_for_user_reads(void)
+{
+#ifdef __aarch64__
+	if (access("/proc/sys/kernel/perf_user_access", F_OK))
+		return "on arm64, that needs Linux 5.17";
+#endif
+	if (setting_is("/proc/sys/kernel/perf_user_access", "0"))
+		return "'sysctl kernel.perf_user_access=1'";
+	return setting_is(KP_SYSFS_PMUS "/cpu/rdpmc", "0") ? "'echo 1 >" KP_SYSFS_PMUS "/cpu/rdpmc'"
+							   : NULL;
+}
+
 static void check_hardware(void)
 {
 	if (!try_event("hardware counters (cycles, instructions)", "instructions:u",
@@ -43,11 +55,7 @@ static void check_hardware(void)
 	     setting_is("/proc/sys/kernel/nmi_watchdog", "1")
 		     ? "it holds one: 'sysctl kernel.nmi_watchdog=0'"
 		     : NULL);
-	show("regions read them without a system call",
-	     setting_is("/proc/sys/kernel/perf_user_access", "0")
-		     ? "'sysctl kernel.perf_user_access=1'"
-	     : setting_is(KP_SYSFS_PMUS "/cpu/rdpmc", "0") ? "'echo 1 >" KP_SYSFS_PMUS "/cpu/rdpmc'"
-							   : NULL);
+	show("regions read them without a system call", fix_for_user_reads());
 }
 
 static void check_tracepoints(void)
@@ -86,7 +94,8 @@ static int run(int argc, char **argv)
 		     ? NULL
 		     : "'make install' installs both; until then, use 'kpshim run --outside'");
 	show("CPU time, faults and switches from the kernel's accounting",
-	     access("/proc/self/task", R_OK) ? "'mount -t proc proc /proc'" : NULL);
+	     access("/proc/self/task", R_OK) ? "'mount -t proc proc /proc'"
+					     : kp_account_problem(KP_ACCOUNT_FAULTS));
 	try_event("perf events of your own programs, 'run --outside' and '--sample'",
 		  "page-faults:u", KP_THIS_THREAD);
 	try_event("their work in the kernel too", "page-faults:k", KP_THIS_THREAD);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #define EVENT(name) (1U << PERF_COUNT_SW_##name)
+#define TICK_NS (10 * KP_MS) /* USER_HZ is 100 on both CPUs */
 #define USAGE(member) offsetof(struct rusage, member)
 
 /* The sum of up to two numbers in one of a thread's files in /proc, by key or by position. */
@@ -15,6 +16,7 @@ struct place {
 	char file[10];
 	char keys[2][28];
 	uint8_t fields[2]; /* from 1 */
+	bool is_in_ticks;
 };
 
 static const struct account {
@@ -26,7 +28,9 @@ static const struct account {
 } accounts[KP_ACCOUNT_WORDS] = {
 	[KP_ACCOUNT_CPU_NS] = { .events = EVENT(TASK_CLOCK) | EVENT(CPU_CLOCK),
 				.is_clock = true,
-				.places = { { "schedstat", .fields = { 1 } } } },
+				.places = { { "schedstat", .fields = { 1 } },
+					    { "stat", .fields = { 14, 15 },
+					      .is_in_ticks = true } } },
 	[KP_ACCOUNT_FAULTS] = { .events = EVENT(PAGE_FAULTS),
 				.usage = { USAGE(ru_minflt), USAGE(ru_majflt) },
 				.places = { { "stat", .fields = { 10, 12 } } } },
@@ -55,6 +59,18 @@ enum kp_account kp_account_for(const struct perf_event_attr *attr)
 		if (accounts[i].events >> attr->config & 1)
 			return (enum kp_account)i;
 	return KP_NO_ACCOUNT;
+}
+
+const char *kp_account_problem(enum kp_account account)
+{
+	struct rusage usage = { 0 };
+
+	/* On Linux itself, no process gets this far without a fault. */
+	if (accounts[account].is_clock || kp_sys(SYS_getrusage, RUSAGE_SELF, &usage) ||
+	    usage.ru_minflt || usage.ru_majflt)
+		return NULL;
+	return "this sandbox (gVisor, or the like) keeps account of CPU time alone: count on an "
+	       "ordinary kernel";
 }
 
 uint64_t kp_quick_accounts(void)
@@ -129,7 +145,7 @@ static bool find_sum(const struct place *place, const char *text, uint64_t *sum)
 
 		if (!digits || !kp_scan_number(digits, 10, &number))
 			return false;
-		*sum += number;
+		*sum += place->is_in_ticks ? number * TICK_NS : number;
 	}
 	return true;
 }

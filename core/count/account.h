@@ -22,6 +22,11 @@ enum kp_account {
 
 /* The account that can stand in for an event. */
 enum kp_account kp_account_for(const struct perf_event_attr *attr);
+/*
+ * Why this kernel does not keep an account, or NULL. A sandbox such as gVisor gives 0 for faults,
+ * and has only some of the switches.
+ */
+const char *kp_account_problem(enum kp_account account);
 /* Those that a thread can read of itself without opening a file. */
 uint64_t kp_quick_accounts(void);
 

@@ -5,6 +5,8 @@
 
 #include <sys/prctl.h>
 
+#define PERFMON_CAPABILITY 38
+
 bool kp_under_seccomp(void)
 {
 	return kp_sys(SYS_prctl, PR_GET_SECCOMP) > 0;
@@ -20,6 +22,18 @@ static bool is_countable(const struct kp_target *target)
 	return fd >= 0;
 }
 
+/* CAP_PERFMON came with Linux 5.8, and some older kernels have it added. */
+static const char *capability(void)
+{
+	char text[16];
+	uint64_t last;
+
+	return kp_read_text(text, sizeof(text), "/proc/sys/kernel/cap_last_cap") > 0 &&
+			       kp_parse_number(text, 10, &last) && last < PERFMON_CAPABILITY
+		       ? "SYS_ADMIN"
+		       : "PERFMON";
+}
+
 static void explain_permission(const struct kp_event *event, const struct kp_target *target,
 			       int code, struct kp_error *err)
 {
@@ -28,28 +42,29 @@ static void explain_permission(const struct kp_event *event, const struct kp_tar
 	const int needed = whole_cpus ? 0 : event->attr.exclude_kernel ? 2 : 1;
 
 	if (kp_under_seccomp() && (code != -EACCES || level <= needed))
-		kp_describe(err, "a seccomp filter refuses perf_event_open; in a container, add "
-				 "--cap-add PERFMON or allow the call in its seccomp profile");
+		kp_describe(err,
+			    "a seccomp filter refuses perf_event_open; in a container, add "
+			    "--cap-add %s or allow the call in its seccomp profile",
+			    capability());
 	else if (code == -ENOSYS)
 		kp_describe(err, "this kernel has no perf events (CONFIG_PERF_EVENTS)");
 	else if (level > needed)
 		kp_describe(err,
 			    "perf_event_paranoid is %ld and counting %s needs %d or less: "
-			    "'sysctl kernel.perf_event_paranoid=%d', or run with %s",
+			    "'sysctl kernel.perf_event_paranoid=%d', or run with CAP_%s",
 			    level,
 			    whole_cpus	  ? "whole CPUs"
 			    : needed == 1 ? "in the kernel"
 					  : "anything",
-			    needed, needed, level > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+			    needed, needed, level > 2 ? "SYS_ADMIN" : capability());
 	else if (target->pid > 0 && !target->cgroup)
-		kp_describe(
-			err,
-			"no permission to observe process %d: run as its user, or with CAP_PERFMON",
-			target->pid);
+		kp_describe(err,
+			    "no permission to observe process %d: run as its user, or with CAP_%s",
+			    target->pid, capability());
 	else
-		kp_describe(
-			err,
-			"permission denied: it needs CAP_PERFMON, or a security module forbids it");
+		kp_describe(err,
+			    "permission denied: it needs CAP_%s, or a security module forbids it",
+			    capability());
 }
 
 void kp_explain_refusal(const struct kp_event *event, const struct kp_target *target, int code,
@@ -63,6 +78,8 @@ void kp_explain_refusal(const struct kp_event *event, const struct kp_target *ta
 			"its PMU counts the whole machine, not a program: use 'kpshim watch -a'");
 	else if (code == -EACCES || code == -EPERM || code == -ENOSYS)
 		explain_permission(event, target, code, err);
+	else if (code == -ENODEV && event->attr.type == PERF_TYPE_SOFTWARE && target->cpu < 0)
+		kp_describe(err, "this sandbox has no perf events: count on an ordinary kernel");
 	else if (code == -EMFILE || code == -ENFILE)
 		kp_describe(err, "no descriptor is left for it: raise the hard limit (ulimit -Hn)");
 	else if (target->cgroup && code == -ENOENT && !is_countable(target))

@@ -48,6 +48,24 @@ void kp_meter_close(struct kp_meter *meter)
 	CALL_FORWARDS(close, meter)
 }
 
+static struct kp_count stand_in_for(const struct kp_plan *plan, size_t event,
+				    const uint64_t *reading)
+{
+	struct kp_count count = kp_accounting_source.count(plan, event, reading);
+
+	count.source = kp_accounting_source.name;
+	return count;
+}
+
+struct kp_count kp_plan_account(const struct kp_plan *plan, size_t event, const uint64_t *reading)
+{
+	const struct perf_event_attr *attr = &plan->events.items[event].attr;
+
+	if (!plan->placements[event].account || (attr->exclude_kernel && !kp_is_clock(attr)))
+		return (struct kp_count){ 0 };
+	return stand_in_for(plan, event, reading);
+}
+
 struct kp_count kp_plan_count(const struct kp_plan *plan, size_t event, const uint64_t *reading)
 {
 	const struct kp_placement *place = &plan->placements[event];
@@ -60,9 +78,8 @@ struct kp_count kp_plan_count(const struct kp_plan *plan, size_t event, const ui
 	if (count.known || !place->account || place->source == KP_SOURCE_ACCOUNTING)
 		return count;
 
-	struct kp_count stand_in = kp_accounting_source.count(plan, event, reading);
+	const struct kp_count stand_in = stand_in_for(plan, event, reading);
 
-	stand_in.source = kp_accounting_source.name;
 	return stand_in.known ? stand_in : count;
 }
 

@@ -194,7 +194,9 @@ static void place(struct planner *planner, uint32_t index)
 	else if (!(ret = open_with_widest_scope(planner, index)))
 		return;
 
-	if (placement->account)
+	if (placement->account && (event->problem = kp_account_problem(placement->account)))
+		placement->account = KP_NO_ACCOUNT;
+	else if (placement->account)
 		placement->source = KP_SOURCE_ACCOUNTING;
 	else
 		event->problem = problem ? problem : explain(planner, event, ret);

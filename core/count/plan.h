@@ -141,6 +141,8 @@ int kp_plan_make(struct kp_plan *plan, const struct kp_events *events,
 void kp_plan_describe(const struct kp_plan *plan, size_t event, struct kp_column *column);
 /* One event's scaled count in a reading, or in a difference of readings. */
 struct kp_count kp_plan_count(const struct kp_plan *plan, size_t event, const uint64_t *reading);
+/* The same from its account, if that has the same scope. */
+struct kp_count kp_plan_account(const struct kp_plan *plan, size_t event, const uint64_t *reading);
 
 /* Whether an event needs a hardware counter, as opposed to software or a breakpoint register. */
 bool kp_is_hardware(const struct perf_event_attr *attr);

@@ -61,6 +61,9 @@ static void read_accounts(const struct kp_meter *meter, bool is_caller, uint64_t
 	uint64_t wanted = plan->source_accounts | KP_ACCOUNT_BIT(KP_ACCOUNT_CPU_NS);
 	uint64_t *block = reading + plan->account_word;
 
+	/* The process's accounts have the threads that its groups may miss. */
+	if (!meter->tid)
+		wanted |= plan->spare_accounts;
 	kp_each_in(group, plan->groups, plan->nr_groups) {
 		if (reading[group->first_word + KP_WORD_FAULT])
 			wanted |= plan->spare_accounts;
