@@ -194,12 +194,13 @@ static uint64_t add_rows(struct gathering *gathering)
 	return cpu_ns;
 }
 
-/* Whether the inherited copy of this event still counts. */
+/* Whether the inherited copy of this event still counts. Before Linux 5.13, there is none. */
 static bool whole_counts(const struct kp_census *census, size_t event)
 {
 	const struct kp_placement *place = &kp_config.plan.placements[event];
 
-	return !census->is_split || place->source != KP_SOURCE_PERF ||
+	return place->source != KP_SOURCE_PERF ||
+	       (!census->is_split && kp_config.whole_target.inherit) ||
 	       kp_stays_inherited(&kp_config.plan.groups[place->group]);
 }
 
@@ -219,6 +220,8 @@ static void settle_totals(struct gathering *gathering, bool has_gap)
 
 		if (whole_counts(census, i))
 			whole = kp_plan_count(&kp_config.plan, i, census->whole);
+		else if (has_unseen)
+			whole = kp_plan_account(&kp_config.plan, i, census->whole);
 		kp_count_balance(total, &whole, total, &report->unattributed[i]);
 		misses_unseen |= total->known && has_unseen && !whole.known;
 		total->partial |= total->known && (has_gap || (has_unseen && !whole.known));
@@ -267,9 +270,6 @@ static void add_warnings(struct kp_report *report, const struct kp_strings *note
 		kp_strings_add(&report->arena, &report->warnings, *warning);
 	kp_each(note, notes)
 		kp_strings_add(&report->arena, &report->warnings, *note);
-	if (!kp_config.whole_target.inherit && kp_config.plan.nr_groups)
-		kp_report_warn(report, "this kernel (before 5.13) cannot count a process's "
-				       "threads together: totals are the sum of the rows");
 	if (kp_equal(report->trigger, "sandbox"))
 		kp_report_warn(report, "%s",
 			       report->final ? "the program entered a seccomp sandbox, and nothing "
