@@ -27,27 +27,35 @@ static inline uint64_t kp_cpu_ticks(void)
 /* 31 general ones, cycles, and instructions. */
 #define KP_NR_CPU_COUNTERS 33
 
+/* With BTI, a jump must land on "bti j", which makes an entry of the table twice as long. */
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define KP_ENTRY_SHIFT "4"
+#define KP_ENTRY(name) "hint #36\nmrs %0, " name "\nb 2f\nnop\n"
+#else
+#define KP_ENTRY_SHIFT "3"
+#define KP_ENTRY(name) "mrs %0, " name "\nb 2f\n"
+#endif
+
 static inline uint64_t kp_cpu_counter(uint32_t index)
 {
 	uint64_t value = 0;
 
 	/* The register is part of the instruction, so this jumps into a table of them. */
+	/* clang-format off */
 	__asm__ volatile("adr %0, 1f\n"
-			 "add %0, %0, %w1, uxtw #3\n"
+			 "add %0, %0, %w1, uxtw #" KP_ENTRY_SHIFT "\n"
 			 "br %0\n"
 			 "1:\n"
-			 ".irp "
-			 "n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,"
+			 ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,"
 			 "24,25,26,27,28,29,30\n"
-			 "mrs %0, pmevcntr\\n\\()_el0\n"
-			 "b 2f\n"
+			 KP_ENTRY("pmevcntr\\n\\()_el0")
 			 ".endr\n"
-			 "mrs %0, pmccntr_el0\n"
-			 "b 2f\n"
-			 "mrs %0, s3_3_c9_c4_0\n"
+			 KP_ENTRY("pmccntr_el0")
+			 KP_ENTRY("s3_3_c9_c4_0")
 			 "2:"
 			 : "=&r"(value)
 			 : "r"(index));
+	/* clang-format on */
 
 	return value;
 }

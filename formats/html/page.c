@@ -7,8 +7,10 @@
 #include <string.h>
 
 #define INCLUDE(file) ".incbin \"formats/html/" file "\"\n"
-#define EMBED(name, files)                                                          \
-	__asm__(".pushsection .rodata\n" #name ":\n" files ".byte 0\n.popsection"); \
+/* Global, as LTO may put the assembly and its users in different objects. */
+#define EMBED(name, files)                                                                      \
+	__asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" files \
+		".byte 0\n.popsection");                                                        \
 	extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(kp_page_markup, INCLUDE("page.html"));
