@@ -228,6 +228,30 @@ SCENARIO(later)
 	idle(NULL);
 }
 
+static void *reader(void *path)
+{
+	char byte;
+
+	CHECK(read(open(path, O_RDONLY), &byte, 1) >= 0);
+	return NULL;
+}
+
+/* The first thread ends, and another lives until there is something to read. */
+SCENARIO(headless)
+{
+	start_thread(reader, (long)args[0]);
+	pthread_exit(NULL);
+}
+
+SCENARIO(mappings)
+{
+	FILE *file = fopen("/proc/self/smaps", "re");
+
+	CHECK(file);
+	for (int byte; (byte = getc(file)) != EOF;)
+		putchar(byte);
+}
+
 SCENARIO(killed)
 {
 	run_all(toucher, args);

@@ -82,16 +82,17 @@ validate() {
 
 # in_guest FUNCTION [ARGUMENT...]
 # Runs the function, which may call `shim`, in the emulated guest, and brings back the files that it leaves.
+# GUEST_FILE names one more file for its /bin, and GUEST_FUNCTIONS one more function.
 in_guest() {
 	need qemu-system-aarch64 aarch64-linux-gnu-gcc cpio
 	skip_unless 'the emulated guest cannot be fetched: try scripts/pmu-guest --fetch' "$ROOT/scripts/pmu-guest" --fetch
 	{
 		echo SHIM=/lib/libkpshim.so
-		declare -f shim "$1"
+		declare -f shim "$1" ${GUEST_FUNCTIONS:+"$GUEST_FUNCTIONS"}
 		echo "(set -e; ${*@Q}) >&2"
 		echo 'test $? = 0 && tar c . | base64'
 	} >"$ASIDE/job"
-	"$ROOT/scripts/pmu-guest" "$ASIDE/job" >"$ASIDE/files"
+	"$ROOT/scripts/pmu-guest" "$ASIDE/job" ${GUEST_FILE:+"$GUEST_FILE"} >"$ASIDE/files"
 	base64 -d "$ASIDE/files" | tar x --no-same-owner --no-overwrite-dir -m
 }
 
