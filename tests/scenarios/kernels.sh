@@ -72,7 +72,8 @@ test_subcommands_work_on_old_kernels() {
 		pretend $kernel kpshim run -q -o $kernel/outside -I 10ms work pages 1000
 		pretend $kernel kpshim run -q -o $kernel/sampled --sample cpu-clock -- work callers 200
 		pretend $kernel kpshim report --json $kernel/inside >$kernel/merged
-		expect $kernel/merged '(faults | within(4000; 5000)), (thread("touch-1000") | faults | near(1000; 15))'
+		expect $kernel/merged 'event("page-faults").source == "perf", (faults | within(4000; 5000)),
+			(thread("touch-1000") | faults | near(1000; 15))'
 		expect $kernel/outside/* '(faults | within(1000; 1300)), (.threads | length) == 2'
 		expect $kernel/sampled/* 'share_under("heavy_caller") > 0.4'
 		pretend $kernel kpshim list >$kernel/list
