@@ -75,5 +75,5 @@ void kp_file_finish(struct kp_file *file);
 void kp_save_report(const char *path, const struct kp_report *report);
 /* Refuses an output that is this input. */
 void kp_refuse_overwrite(const char *output, const char *input);
-/* The libkpshim.so that belongs to this command, or NULL. */
-const char *kp_find_shim(void);
+/* The library or helper of this name that belongs to this command, or NULL. */
+const char *kp_find_part(const char *name);

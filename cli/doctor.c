@@ -1,4 +1,5 @@
 #include "cli/availability.h"
+#include "cli/run/simulator.h"
 #include "core/base/file.h"
 
 #include <sched.h>
@@ -90,7 +91,7 @@ static int run(int argc, char **argv)
 		    geteuid(), kp_under_seccomp() ? ", under seccomp" : "");
 	putchar('\n');
 	show("the shim is beside this command",
-	     kp_find_shim()
+	     kp_find_part("libkpshim.so")
 		     ? NULL
 		     : "'make install' installs both; until then, use 'kpshim run --outside'");
 	show("CPU time, faults and switches from the kernel's accounting",
@@ -100,6 +101,7 @@ static int run(int argc, char **argv)
 		  "page-faults:u", KP_THIS_THREAD);
 	try_event("their work in the kernel too", "page-faults:k", KP_THIS_THREAD);
 	check_hardware();
+	show("exact instruction counts with no PMU ('run --simulate')", kp_why_no_simulator());
 	try_event("breakpoints (mem:ADDRESS:w)",
 		  kp_print(&kp_scratch, "mem:%p/8:w:u", (void *)&watched), KP_THIS_THREAD);
 	check_tracepoints();

@@ -88,14 +88,14 @@ void kp_refuse_overwrite(const char *output, const char *input)
 		kp_die("%s is also an input; name another output", output);
 }
 
-const char *kp_find_shim(void)
+const char *kp_find_part(const char *name)
 {
 	static const char *const places[] = { "", "../share/kpshim/", "../lib/" };
 	char self[PATH_MAX], found[PATH_MAX];
 
 	kp_each_in(place, places, realpath("/proc/self/exe", self) ? KP_LENGTH(places) : 0)
-		if (realpath(kp_print(&kp_scratch, "%.*s%slibkpshim.so",
-				      (int)(kp_basename(self) - self), self, *place),
+		if (realpath(kp_print(&kp_scratch, "%.*s%s%s", (int)(kp_basename(self) - self),
+				      self, *place, name),
 			     found))
 			return kp_arena_copy(&kp_scratch, found);
 	return NULL;

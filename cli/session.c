@@ -3,6 +3,7 @@
 #include "cli/availability.h"
 #include "core/base/sys.h"
 
+#include <poll.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -89,6 +90,12 @@ static bool take_signals(struct kp_session *session)
 	while (read(signals_fd, &info, sizeof(info)) == sizeof(info))
 		goes_on &= session->on_signal(session, &info);
 	return goes_on;
+}
+
+bool kp_session_wait(struct kp_session *session, int timeout_ms)
+{
+	poll(&(struct pollfd){ .fd = signals_fd, .events = POLLIN }, 1, timeout_ms);
+	return take_signals(session);
 }
 
 void kp_session_run(struct kp_session *session)

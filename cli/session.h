@@ -23,6 +23,8 @@ void kp_session_prepare(const sigset_t *signals);
 void kp_session_undo(void);
 /* Returns before the last measurement. */
 void kp_session_run(struct kp_session *session);
+/* For a session with no watch: takes the signals of this long. Gives whether to go on. */
+bool kp_session_wait(struct kp_session *session, int timeout_ms);
 
 /* KPSHIM_SOURCE, KPSHIM_TAGS and KPSHIM_ARGS mean the same outside as inside. */
 enum kp_source kp_setting_source(void);

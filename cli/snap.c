@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RESEND_NS (200 * KP_MS)
+#define RESEND_NS (500 * KP_MS)
 
 struct target {
 	pid_t pid;

@@ -36,6 +36,14 @@ debian_origin() {
 	dpkg-query -W -f '${Package} ${source:Package} ${source:Version}\n' "${owner%%: *}"
 }
 
+simulator_notice() {
+	cat <<-'END'
+		kpshim-simulator is a separate program. Its own source is under the MIT licence, but it links
+		Valgrind's engine, so that file as a whole is under the GNU GPL, in the version that Valgrind's
+		notice gives. Nothing else here links it. Whoever passes it on must offer its source and Valgrind's.
+	END
+}
+
 strip_all() {
 	"${STRIP:-strip}" --strip-unneeded --remove-section=.comment "$@"
 }

@@ -1,6 +1,8 @@
 # What is installed. `make install`, the tarball and the Debian package all follow these lists.
 PROGRAMS := kpshim
 LIBRARIES := libkpshim.so
+# The simulator and its preload, if they can be built. They go to LIBDIR/kpshim.
+HELPERS := $(notdir $(SIMULATOR))
 MANUALS := $(wildcard docs/man/*.[1-8])
 # SOURCE:PATH, with the path under PREFIX
 DATA := preload/kpshim.h:include/kpshim.h \
@@ -19,6 +21,8 @@ $(foreach name,$(PROGRAMS),install -Dm755 $(1)/$(name) "$(2)$(3)/bin/$(name)" &&
 $(foreach item,$(DATA),install -Dm644 $(call data_source,$(item)) "$(2)$(3)/$(call data_path,$(item))" &&) true
 $(foreach name,$(LIBRARIES),install -Dm755 $(BUILD)/$(name) "$(2)$(4)/$(name)" && \
 	ln -sfr "$(2)$(4)/$(name)" "$(2)$(3)/share/kpshim/$(name)" &&) true
+$(foreach name,$(HELPERS),install -Dm755 $(BUILD)/$(name) "$(2)$(4)/kpshim/$(name)" && \
+	ln -sfr "$(2)$(4)/kpshim/$(name)" "$(2)$(3)/share/kpshim/$(name)" &&) true
 sed 's|@PREFIX@|$(3)|; s|@LIBDIR@|$(4)|; s|@VERSION@|$(VERSION)|' preload/kpshim.pc.in | \
 	install -Dm644 /dev/stdin "$(2)$(4)/pkgconfig/kpshim.pc"
 endef
@@ -29,10 +33,10 @@ install: all $(addprefix $(BUILD)/,$(PROGRAMS) $(LIBRARIES))
 	@$(REFRESH_LOADER)
 
 uninstall:
-	rm -f $(foreach path,$(LIBRARIES) pkgconfig/kpshim.pc,"$(DESTDIR)$(LIBDIR)/$(path)") \
-		$(foreach path,$(PROGRAMS:%=bin/%) $(LIBRARIES:%=share/kpshim/%),"$(DESTDIR)$(PREFIX)/$(path)") \
+	rm -f $(foreach path,$(LIBRARIES) $(HELPERS:%=kpshim/%) pkgconfig/kpshim.pc,"$(DESTDIR)$(LIBDIR)/$(path)") \
+		$(foreach path,$(PROGRAMS:%=bin/%) $(addprefix share/kpshim/,$(LIBRARIES) $(HELPERS)),"$(DESTDIR)$(PREFIX)/$(path)") \
 		$(foreach item,$(DATA),"$(DESTDIR)$(PREFIX)/$(call data_path,$(item))")
-	-rmdir "$(DESTDIR)$(PREFIX)/share/kpshim"
+	-rmdir "$(DESTDIR)$(PREFIX)/share/kpshim" $(if $(HELPERS),"$(DESTDIR)$(LIBDIR)/kpshim")
 	@$(REFRESH_LOADER)
 
 # A bare LD_PRELOAD=libkpshim.so is found through the loader's cache.

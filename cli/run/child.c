@@ -48,7 +48,7 @@ void kp_child_start(struct kp_child *child, struct kp_watch *watch, char **comma
 		_exit(KP_EXIT_CANNOT_START);
 	}
 	cause = child->pid < 0 ? errno : 0;
-	if (!cause)
+	if (!cause && watch)
 		kp_watch_expect(watch, child->pid);
 	kp_close(gate[0]);
 	kp_close(gate[1]);
@@ -103,7 +103,7 @@ bool kp_child_on_signal(struct kp_session *session, const struct signalfd_siginf
 	return !child->has_ended;
 }
 
-static int open_program(const char *program)
+const char *kp_find_program(const char *program)
 {
 	char *folders =
 		kp_arena_copy(&kp_scratch, getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin");
@@ -115,9 +115,9 @@ static int open_program(const char *program)
 								   *folder ? folder : ".", program);
 
 		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
-			return kp_open_at(AT_FDCWD, path, O_RDONLY);
+			return path;
 	}
-	return -1;
+	return NULL;
 }
 
 static const char *inspect(Elf *elf)
@@ -144,7 +144,8 @@ static const char *inspect(Elf *elf)
 
 const char *kp_why_no_preload(const char *program)
 {
-	KP_AUTO_CLOSE const int fd = open_program(program);
+	const char *path = kp_find_program(program);
+	KP_AUTO_CLOSE const int fd = path ? kp_open_at(AT_FDCWD, path, O_RDONLY) : -1;
 	Elf *elf = fd >= 0 && elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
 	const char *why = elf_kind(elf) == ELF_K_ELF ? inspect(elf) : NULL;
 

@@ -2,6 +2,7 @@
 #include "cli/run/child.h"
 #include "cli/run/losses.h"
 #include "cli/run/remainder.h"
+#include "cli/run/simulator.h"
 #include "core/base/sys.h"
 #include "core/events/pfm.h"
 #include "core/sample/tasks.h"
@@ -22,7 +23,8 @@ struct job {
 	char **command;
 	uint64_t nr_runs, nr_warmups;
 	int64_t interval_ns;
-	bool appends, is_quiet;
+	bool appends, is_quiet, simulates;
+	struct kp_simulator simulator;
 	const char *output;
 	const char *preload;   /* LD_PRELOAD=..., unless we count from outside */
 	const char *libraries; /* LD_LIBRARY_PATH=..., if the shim needs the release's libpfm4 */
@@ -65,6 +67,12 @@ static void take_option(struct job *job, int option, int argc, char **argv)
 	case 'q':
 		job->is_quiet = true;
 		return;
+	case 'm':
+		job->simulates = true;
+		return;
+	case 'R':
+		job->simulator.keeps_randomness = true;
+		return;
 	case 'I':
 		job->interval_ns = kp_option_duration("-I", optarg, KP_MS);
 		break;
@@ -96,6 +104,8 @@ static void parse(struct job *job, int argc, char **argv)
 						 { "warmup", required_argument, NULL, 'w' },
 						 { "append", no_argument, NULL, 'a' },
 						 { "quiet", no_argument, NULL, 'q' },
+						 { "simulate", no_argument, NULL, 'm' },
+						 { "real-random", no_argument, NULL, 'R' },
 						 { "outside", no_argument, NULL, 'O' },
 						 { "interval", required_argument, NULL, 'I' },
 						 { "sample", optional_argument, NULL, 's' },
@@ -114,7 +124,12 @@ static void parse(struct job *job, int argc, char **argv)
 		take_option(job, option, argc, argv);
 	if (optind == argc)
 		kp_misuse("name the command to run");
-	job->command = argv + optind;
+	if (job->simulates && job->spec.subject != KP_WATCH_TOTALS)
+		kp_misuse("--simulate counts each function by itself, and goes with none of "
+			  "--outside, -I and --sample");
+	if (job->simulator.keeps_randomness && !job->simulates)
+		kp_misuse("--real-random applies to --simulate");
+	job->command = job->simulator.command = argv + optind;
 	job->spec.events = job->spec.events ? job->spec.events : kp_setting("KPSHIM_EVENTS");
 	kp_setting_args();
 }
@@ -157,7 +172,7 @@ static void choose_method(struct job *job)
 {
 	const char *why = job->spec.subject == KP_WATCH_TOTALS ? kp_why_no_preload(job->command[0])
 							       : NULL,
-		   *shim = kp_find_shim();
+		   *shim = kp_find_part("libkpshim.so");
 
 	if (why) {
 		kp_tell("%s is %s program, so it is counted from outside", job->command[0], why);
@@ -231,7 +246,7 @@ static void describe_process(const struct job *job, const struct kp_child *child
 		kp_strings_add(&report->arena, &process->command, *word);
 	process->exit_code = WIFEXITED(child->status) ? WEXITSTATUS(child->status) : KP_NONE;
 	process->signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : KP_NONE;
-	process->max_rss_bytes = child->usage.ru_maxrss * 1024;
+	process->max_rss_bytes = job->simulates ? KP_NONE : child->usage.ru_maxrss * 1024;
 	report->nr_processes = report->threads.length ? kp_count_processes(report) : 1;
 }
 
@@ -247,7 +262,7 @@ static void save(struct job *job, const struct kp_child *child, struct kp_report
 	report->batch_started_at = job->batch_started_at;
 	if (job->preload)
 		kp_keep_remainder(report, &job->directory, child->has_survivors, &job->inputs);
-	else if (child->has_survivors)
+	else if (child->has_survivors && !job->simulates)
 		kp_report_warn(
 			report,
 			"some processes outlived the command; they are counted up to its end");
@@ -293,6 +308,23 @@ static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
 	kp_watch_close(&watch);
 }
 
+static void simulate_once(struct job *job, struct kp_child *child, bool is_warmup)
+{
+	struct kp_simulation simulation;
+
+	job->simulator.directory = job->directory.path;
+	kp_simulator_run(&job->simulator, child, &simulation, !is_warmup);
+	/* Otherwise the summary says it. */
+	kp_each_in(warning, simulation.report.warnings.items,
+		   job->is_quiet && !is_warmup && (simulation.has_gap || !job->inputs.files.length)
+			   ? simulation.report.warnings.length
+			   : 0)
+		kp_tell("%s", *warning);
+	if (!is_warmup)
+		save(job, child, &simulation.report);
+	kp_report_deinit(&simulation.report);
+}
+
 static void show_summary(struct job *job)
 {
 	const struct kp_terminal terminal = kp_terminal_of(stderr);
@@ -317,7 +349,10 @@ static int run(int argc, char **argv)
 	uint64_t done = 0;
 
 	parse(&job, argc, argv);
-	choose_method(&job);
+	if (job.simulates)
+		kp_simulator_prepare(&job.simulator, job.spec.events);
+	else
+		choose_method(&job);
 	open_directory(&job);
 	kp_child_prepare();
 
@@ -331,7 +366,7 @@ static int run(int argc, char **argv)
 			fprintf(stderr, "%s %lu of %lu\r", is_warmup ? "warm-up" : "run",
 				(is_warmup ? done : done - job.nr_warmups) + 1,
 				is_warmup ? job.nr_warmups : job.nr_runs);
-		run_once(&job, &child, is_warmup);
+		(job.simulates ? simulate_once : run_once)(&job, &child, is_warmup);
 		fputs(shows_progress ? "\033[K" : "", stderr);
 	}
 	if (job.inputs.files.length && !job.is_quiet)
@@ -353,6 +388,8 @@ const struct kp_command kp_run_command = {
 	"  --warmup N            first run N times without reports\n"
 	"  --append              add to the runs in DIR, which are otherwise superseded\n"
 	"  -q, --quiet           print no summary\n"
+	"  --simulate            count instructions exactly, with no PMU, at a tenth of the speed\n"
+	"  --real-random         with it, keep random numbers random; counts may then vary\n"
 	"  --outside             count without preloading; static, Go and 32-bit programs always "
 	"are\n\n"
 	"These count from outside too:\n"

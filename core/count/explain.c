@@ -95,9 +95,10 @@ void kp_explain_refusal(const struct kp_event *event, const struct kp_target *ta
 			    "the CPU cannot watch this: align the address to its length (1, 2, 4 "
 			    "or 8), and use w or rw rather than r");
 	else if (kp_is_hardware(&event->attr) && !event->pmu && !has_core_pmu)
-		kp_describe(err,
-			    "this machine has no hardware counters (no PMU), as in most VMs: turn "
-			    "on the virtual PMU, or use bare metal");
+		kp_describe(
+			err,
+			"this machine has no hardware counters (no PMU), as in most VMs: turn "
+			"on the virtual PMU, or count instructions with 'kpshim run --simulate'");
 	else if (code == -EBUSY)
 		kp_describe(err, "another program has the PMU to itself: stop it");
 	else if (code == -EINVAL && event->pmu && event->attr.exclude_kernel)

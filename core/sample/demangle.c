@@ -2,7 +2,12 @@
 
 /* libiberty would declare its own. */
 #define HAVE_DECL_BASENAME 1
+/* Fedora and Alpine keep it at the top. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <stdlib.h>
 
 const char *kp_demangle(struct kp_arena *arena, const char *symbol)

@@ -88,6 +88,16 @@ static const char *look_up(struct kp_spaces *spaces, struct kp_module *module,
 	return kp_symbol_at(module, address);
 }
 
+const char *kp_spaces_symbol(struct kp_spaces *spaces, struct kp_module *module, uint64_t offset)
+{
+	uint64_t in_file;
+
+	return kp_spaces_translate(spaces, &(struct kp_mapping){ .module = module }, offset,
+				   &in_file)
+		       ? look_up(spaces, module, kp_symbols_from_elf, in_file)
+		       : NULL;
+}
+
 static const char *name_in_kernel(struct kp_spaces *spaces, const struct kp_mapping *mapping,
 				  uint64_t address)
 {

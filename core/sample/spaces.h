@@ -45,6 +45,8 @@ const struct kp_mapping *kp_spaces_find(const struct kp_spaces *spaces, uint32_t
 /* Opens the mapping's module, and gives the address in the file's own terms. */
 bool kp_spaces_translate(struct kp_spaces *spaces, const struct kp_mapping *mapping,
 			 uint64_t address, uint64_t *in_file);
+/* The function at an offset in a module's file, or NULL. */
+const char *kp_spaces_symbol(struct kp_spaces *spaces, struct kp_module *module, uint64_t offset);
 /* The function there, or else where it is in brackets. It lasts as long as `spaces`. */
 const char *kp_spaces_name(struct kp_spaces *spaces, uint32_t pid, uint64_t time, uint64_t address,
 			   bool in_kernel);

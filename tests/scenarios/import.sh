@@ -58,15 +58,22 @@ expect_what_perf_script_saw() {
 
 from_a_file() {
 	need_perf
-	perf record -N "$@" -o recording work callers 200 100
-	perf script -i recording -G -F tid,period >samples
+	# On a busy machine, perf now and then records nothing.
+	for _ in {1..5}; do
+		perf record -N "$@" -o recording work callers 200 100
+		perf script -i recording -G -F tid,period >samples
+		[ ! -s samples ] || break
+	done
 	expect_what_perf_script_saw
 }
 
 from_a_pipe() {
 	need_perf
-	perf record -N "$@" -o - work callers 200 100 >recording
-	perf script -i - -G -F tid,period <recording >samples
+	for _ in {1..5}; do
+		perf record -N "$@" -o - work callers 200 100 >recording
+		perf script -i - -G -F tid,period <recording >samples
+		[ ! -s samples ] || break
+	done
 	expect_what_perf_script_saw
 }
 

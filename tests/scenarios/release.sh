@@ -69,6 +69,16 @@ test_the_tarball_works_wherever_it_is_unpacked() {
 	expect out.json 'thread("touch-1000") | faults | near(1000; 15)'
 }
 
+test_the_tarball_simulates_with_no_valgrind() {
+	skip_unless 'the simulator was not built: it needs the package valgrind' test -x "$BUILD/kpshim-simulator"
+	need_strace
+	unpack_to 'a folder'
+	strace -f -qq -e trace=%file -o opened 'a folder/bin/kpshim' run -q --simulate -o reports simulated marks
+	expect reports/*.run.json '.threads[0] | region("outer") | count("instructions") | near(3e6; 200)'
+	exits 1 grep /usr/libexec/valgrind opened
+	expect_in 'a folder/share/doc/kpshim/NOTICES' 'GNU GPL' libcoregrind
+}
+
 test_the_command_of_the_tarball_loads_no_library() {
 	need_perf
 	need_strace
