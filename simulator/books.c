@@ -29,7 +29,14 @@ static XArray *modules, *sites; /* of pointers to their records */
 /* A process that ran on uncounted would look like one that did little. */
 static _Noreturn void give_up(const char *what, int64_t error)
 {
-	VG_(printf)("cannot %s its counts in %s (error %ld)\n", what, kp_options.folder, -error);
+	VG_(log_output_sink).fd = 2;
+	VG_(printf)
+	("kpshim: the simulator cannot %s its counts in %s (errno %ld); it needs room there, and "
+	 "no limit on file size\n",
+	 what, kp_options.folder, -error);
+	/* This ledger then promises an image that never comes, which makes the totals partial. */
+	if (kp_image && kp_image->pid == VG_(getpid)())
+		kp_image->nr_children++;
 	VG_(exit)(CANNOT_COUNT);
 }
 
@@ -183,6 +190,21 @@ static void copy_records(XArray *list)
 	}
 }
 
+/* They must not mix with the program's. */
+static void divert_messages(const char *ledger)
+{
+	char path[PATH_SIZE];
+
+	VG_(snprintf)(path, sizeof(path), "%s" KP_LOG_SUFFIX, ledger);
+
+	const int fd = create(path);
+
+	if (fd < 0)
+		return;
+	VG_(close)(VG_(log_output_sink).fd);
+	VG_(log_output_sink).fd = VG_(safe_fd)(fd);
+}
+
 void kp_books_open(void)
 {
 	const int64_t now_ns = kp_now_ns();
@@ -199,6 +221,7 @@ void kp_books_open(void)
 	if (file.fd < 0)
 		give_up("keep", file.fd);
 	file.fd = VG_(safe_fd)(file.fd);
+	divert_messages(path);
 	file.chunks = new_list();
 	add_image(now_ns);
 	modules = modules ? modules : new_list();

@@ -47,6 +47,9 @@
 
 /* These are the engine's own, and in no header that it installs. */
 extern Bool VG_(clo_trace_children);
+extern struct kp_engine_sink {
+	Int fd; /* the first of its members */
+} VG_(log_output_sink);
 extern UWord *VG_(client_auxv);
 Int VG_(safe_fd)(Int fd);
 SysRes VG_(do_syscall)(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f, UWord g,

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #define KP_LEDGER_SUFFIX ".ledger"
+#define KP_LOG_SUFFIX ".log" /* follows that one, for the engine's own messages */
 #define KP_SNAPSHOT_SUFFIX ".snapshot"
 #define KP_MAX_SIMULATED_THREADS 4200
 #ifdef __x86_64__

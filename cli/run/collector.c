@@ -59,7 +59,7 @@ static void save_snapshot(const struct kp_collector *collector, const struct kp_
 }
 
 /* The engine's own words, without its prefixes. NULL unless they tell of its failure. */
-static const char *engine_failure(const struct kp_collector *collector, pid_t pid)
+static const char *engine_failure(const char *log_path)
 {
 	static const char *const signs[] = {
 		"the 'impossible' happened",	    "Assertion", "cannot ",
@@ -67,8 +67,7 @@ static const char *engine_failure(const struct kp_collector *collector, pid_t pi
 	};
 	char log[16 << 10];
 
-	kp_read_text_at(AT_FDCWD, kp_print(&kp_scratch, "%s/%d.log", collector->folder, pid), log,
-			sizeof(log));
+	kp_read_text_at(AT_FDCWD, log_path, log, sizeof(log));
 	for (char *rest = log, *line; (line = kp_next_item(&rest, '\n'));)
 		kp_each_in(sign, signs, KP_LENGTH(signs))
 			if (strstr(line, *sign))
@@ -76,12 +75,13 @@ static const char *engine_failure(const struct kp_collector *collector, pid_t pi
 	return NULL;
 }
 
-static void take_ledger(struct kp_collector *collector, const struct kp_ledger *ledger)
+static void take_ledger(struct kp_collector *collector, const struct kp_ledger *ledger,
+			const char *log_path)
 {
 	struct kp_report *report = &collector->simulation->report;
 	const struct kp_image_record *image = ledger->image;
 	const char *failure = image->state == KP_IMAGE_RUNS && !ledger->gaps.length
-				      ? engine_failure(collector, image->pid)
+				      ? engine_failure(log_path)
 				      : NULL;
 
 	collector->nr_images++;
@@ -112,24 +112,22 @@ static bool is_complete(const char *path)
 static void check_for_missing_images(const struct kp_collector *collector)
 {
 	const uint64_t nr_begun = collector->nr_children + 1;
-	const char *failure =
-		collector->nr_images ? NULL : engine_failure(collector, collector->root);
 
 	if (collector->nr_images < nr_begun)
 		kp_simulation_note_gap(
 			collector->simulation,
 			kp_print(&kp_scratch,
-				 "%lu programs or processes left no counts (%s); the engine cannot "
+				 "%lu programs or processes left no counts (see stderr); the "
+				 "engine cannot "
 				 "load them, they were killed as they began, or they cannot write "
 				 "to %s",
-				 nr_begun - collector->nr_images, failure ? failure : "see stderr",
-				 collector->folder));
+				 nr_begun - collector->nr_images, collector->folder));
 }
 
 void kp_collect(struct kp_collector *collector, bool is_last)
 {
 	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
-	char path[KP_PATH_SIZE];
+	char path[KP_PATH_SIZE], log_path[KP_PATH_SIZE];
 
 	kp_dir_open(&dir, "%s", collector->folder);
 	for (const char *name; (name = kp_dir_next(&dir));) {
@@ -140,15 +138,17 @@ void kp_collect(struct kp_collector *collector, bool is_last)
 		if (!is_snapshot &&
 		    !(kp_ends_with(name, KP_LEDGER_SUFFIX) && (is_last || is_complete(path))))
 			continue;
+		kp_format(log_path, sizeof(log_path), "%s" KP_LOG_SUFFIX, path);
 
 		const bool is_whole = kp_ledger_open(&ledger, path);
 
 		if (is_whole && !is_snapshot)
-			take_ledger(collector, &ledger);
+			take_ledger(collector, &ledger, log_path);
 		else if (is_whole && collector->directory)
 			save_snapshot(collector, &ledger);
 		kp_ledger_close(&ledger);
 		unlink(path);
+		unlink(log_path);
 	}
 	if (is_last)
 		check_for_missing_images(collector);

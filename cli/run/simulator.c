@@ -83,7 +83,7 @@ static const char *make_folder(const struct kp_simulator *simulator)
 
 	for (size_t i = 0; i < RANDOM_LETTERS; i++, bits /= 26)
 		letters[i] = (char)('a' + bits % 26);
-	if (!parent || *parent != '/' || strpbrk(parent, " :%"))
+	if (!parent || *parent != '/' || strpbrk(parent, " :"))
 		parent = "/tmp";
 
 	const char *folder = kp_print(&kp_scratch, "%s/kpshim-%s", parent, letters);
@@ -129,7 +129,6 @@ static char **engine_command(const struct kp_simulator *simulator, const char *f
 	kp_each_in(word, always, KP_LENGTH(always))
 		kp_strings_add(&kp_scratch, &words, *word);
 	kp_strings_addf(&kp_scratch, &words, "--max-threads=%d", KP_MAX_SIMULATED_THREADS);
-	kp_strings_addf(&kp_scratch, &words, "--log-file=%s/%%p.log", folder);
 	kp_strings_addf(&kp_scratch, &words, "--folder=%s", folder);
 	kp_strings_addf(&kp_scratch, &words, "--reports=%s", simulator->directory);
 	kp_strings_addf(&kp_scratch, &words, "--signal=%d", simulator->signal);

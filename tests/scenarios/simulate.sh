@@ -239,6 +239,19 @@ test_a_process_that_outlives_the_command_makes_it_partial() {
 	expect out.json .totals.instructions.partial
 }
 
+test_a_strange_umask_or_another_user_changes_nothing() {
+	need_simulator
+	share_build
+	cp "$BUILD"/{kpshim-simulator,vgpreload_*.so} "$ASIDE/bin"
+	silently simulate bash -c "umask 777; $(declare -f unprivileged); unprivileged sh -c '/bin/true; :'"
+	expect out.json '.warnings == []'
+}
+
+test_a_file_size_limit_is_told() {
+	must_fail 126 'file size' simulate bash -c 'ulimit -f 1; /bin/true; exit'
+	expect out.json .totals.instructions.partial
+}
+
 test_it_runs_on_arm64() {
 	job() {
 		kpshim run -q --simulate -o threads simulated threads 2
