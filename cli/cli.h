@@ -49,6 +49,8 @@ const char *kp_join_words(const char *const *words, size_t nr_words, const char 
 size_t kp_option_choice(const char *option, const char *text, const char *const *choices,
 			size_t nr_choices);
 enum kp_grouping kp_option_grouping(const char *text);
+/* A number of rows; SIZE_MAX for "all". */
+size_t kp_option_top(const char *text);
 size_t kp_option_event(const char *option, const char *text, const struct kp_report *report);
 /* A variable's value without blanks around it; NULL if unset or empty. */
 const char *kp_setting(const char *name);

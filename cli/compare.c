@@ -36,12 +36,20 @@ static void read_side(struct kp_side *side, struct kp_inputs *inputs, const char
 	kp_inputs_describe(inputs, label);
 }
 
+static void choose_kind(struct kp_comparison *comparison, const char *text)
+{
+	comparison->by = (enum kp_mover_kind)kp_option_choice("--by", text, kp_mover_kind_names,
+							      KP_NR_MOVER_KINDS);
+	comparison->has_by = true;
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "limit", required_argument, NULL, 'l' }, { "strict", no_argument, NULL, 's' },
 		{ "json", no_argument, NULL, 'j' },	   { "markdown", no_argument, NULL, 'm' },
-		{ "html", no_argument, NULL, 'w' },	   KP_END_OF_OPTIONS
+		{ "html", no_argument, NULL, 'w' },	   { "by", required_argument, NULL, 'b' },
+		{ "top", required_argument, NULL, 't' },   KP_END_OF_OPTIONS
 	};
 	static struct kp_inputs inputs[2];
 	static struct kp_comparison comparison;
@@ -54,6 +62,10 @@ static int run(int argc, char **argv)
 	for (int option; (option = kp_next_option(argc, argv, "", options)) != -1;) {
 		if (option == 'l')
 			*kp_push(&kp_scratch, &limits) = parse_limit(optarg);
+		else if (option == 'b')
+			choose_kind(&comparison, optarg);
+		else if (option == 't')
+			comparison.top = kp_option_top(optarg);
 		else if (option == 's')
 			is_strict = true;
 		else if (format && format != option)
@@ -90,10 +102,12 @@ const struct kp_command kp_compare_command = {
 	" BASE NEW [OPTION...]\n\n"
 	"Compares two reports or directories. With repeated runs, a limit is exceeded only if the "
 	"whole\n"
-	"99% interval of the change lies above it.\n\n"
+	"99% interval of the change lies above it. Of simulated runs, one a side is enough.\n\n"
 	"  --limit EVENT=RISE   the rise allowed: 5%, 1000, 10k or 20ms; may be repeated.\n"
 	"                       The event 'elapsed' is the wall time\n"
 	"  --strict             fail also if a limit is inconclusive\n"
+	"  --by WHAT            list only what moved of one kind: thread, region or function\n"
+	"  --top N|all          how many to list of each kind (5; 10 functions; 25 with --by)\n"
 	"  --json, --markdown, --html\n\n"
 	"Exit status: 0 within the limits or inconclusive, 1 exceeded, 2 cannot be compared.\n",
 	run

@@ -19,7 +19,14 @@ _kpshim() {
 		return
 	fi
 	case $previous in
-	--by) _kpshim_offer "thread name routine process program rank region cpu" ;;
+	--by)
+		if [ "$command" = compare ]; then
+			_kpshim_offer "thread region function"
+		else
+			_kpshim_offer "thread name routine process program rank region cpu function"
+		fi
+		;;
+	--top) _kpshim_offer all ;;
 	--to) _kpshim_offer "$("$kpshim" export --help | sed -nE 's/^(  --to| {6}) ([a-z0-9-]+) .*/\2/p')" ;;
 	-e | --events | --event | --sort | --limit)
 		_kpshim_offer "$("$kpshim" list 2>/dev/null | awk 'NR > 2 { print $1 }')" "${current%"${current##*,}"}"

@@ -12,7 +12,8 @@ struct format {
 	void (*write)(const struct kp_export *export);
 	enum kp_grouping by; /* the fewest rows that it needs */
 	bool takes_by;
-	bool needs_samples;
+	bool needs_functions;
+	bool takes_mixed; /* it can tell simulated counts from real ones */
 };
 
 static struct kp_inputs inputs;
@@ -35,10 +36,13 @@ static void write_trace(const struct kp_export *export)
 			continue;
 		kp_inputs_load(&inputs, history->items[history->length - 1], &report);
 		kp_trace_add(&trace, &report);
-		if (history->length > 1 || !report.final)
+		if ((history->length > 1 || !report.final) && !kp_report_is_simulated(&report))
 			kp_inputs_steps(&inputs, history, trace_step, &trace);
 		kp_report_deinit(&report);
 	}
+	if (kp_report_is_simulated(export->report))
+		kp_tell("a simulated run's times would measure the engine, so each of its threads "
+			"is one moment with its counts");
 	kp_tell("the trace's clock is %s", trace.clock ? trace.clock : "monotonic");
 	kp_trace_finish(&trace);
 }
@@ -74,16 +78,18 @@ static const struct format formats[] = {
 	{ .name = "perfetto",
 	  .help = "a trace with lifetimes and counter tracks",
 	  .write = write_trace,
-	  .by = KP_BY_CPU },
+	  .by = KP_BY_CPU,
+	  .takes_mixed = true },
 	{ .name = "folded",
-	  .help = "sampled stacks, for flamegraph.pl and speedscope",
+	  .help = "stacks or functions, for flamegraph.pl and speedscope",
 	  .write = kp_write_folded,
 	  .by = KP_BY_CPU,
-	  .needs_samples = true },
+	  .needs_functions = true },
 	{ .name = "html",
 	  .help = "one page that works offline",
 	  .write = write_page,
 	  .by = KP_BY_THREAD,
+	  .takes_mixed = true,
 	  .takes_by = true },
 };
 
@@ -117,18 +123,9 @@ static void compose_help(void)
 		  "  -o, --output FILE   (stdout)\n"
 		  "  --by WHAT           groups the rows of %s, as in 'kpshim report'\n"
 		  "  --name NAME         for bencher, github and prometheus (the command line)\n"
-		  "  -e, --event EVENT   for folded (the one with the most samples)\n",
+		  "  -e, --event EVENT   for folded (the one with the most samples, or "
+		  "instructions)\n",
 		  formats_that_take_by());
-}
-
-static void check_samples(const struct kp_export *export)
-{
-	const bool is_chosen = export->event != KP_NOT_FOUND;
-
-	if (kp_report_sampled_event(export->report, export->event) == KP_NOT_FOUND ||
-	    (is_chosen && !export->report->totals[export->event].samples))
-		kp_die("these reports have no samples%s; take some with 'kpshim run --sample'",
-		       is_chosen ? " of that event" : "");
 }
 
 static int run(int argc, char **argv)
@@ -167,8 +164,13 @@ static int run(int argc, char **argv)
 				  : kp_print(&kp_scratch, "%.*s", LONGEST_NAME,
 					     kp_report_title(export.report, &kp_scratch));
 	kp_inputs_describe(&inputs, "read ");
-	if (format->needs_samples)
-		check_samples(&export);
+	if (!format->takes_mixed && kp_report_is_simulated(export.report) &&
+	    kp_report_is_real(export.report))
+		kp_die("these reports have both simulated and real runs, and %s could not show "
+		       "that their sums are partial: export them apart",
+		       format->name);
+	if (format->needs_functions || export.by == KP_BY_FUNCTION)
+		kp_require_functions(export.report, export.event);
 
 	struct kp_file file = kp_file_create(output);
 

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "core/report/functions.h"
 #include "formats/json/json.h"
 
 #include <dirent.h>
@@ -275,7 +276,7 @@ struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by)
 	merged->nr_processes = 0;
 	kp_each(launch, &catalog->launches)
 		merged->nr_processes += launch->is_chosen ? launch->nr_processes : 0;
-	if (!merged->clock)
+	if (!merged->clock && !kp_report_is_simulated(merged))
 		merged->process.elapsed_ns = catalog->elapsed_ns;
 	return merged;
 }
@@ -302,4 +303,19 @@ void kp_inputs_describe(const struct kp_inputs *inputs, const char *label)
 		kp_tell(catalog->has_final ? "%sleft out %s with snapshots but no final report"
 					   : "%sthere is no final report, only snapshots of %s",
 			label, kp_show_number_of(arena, catalog->nr_unfinished, "process"));
+}
+
+void kp_require_functions(const struct kp_report *report, size_t event)
+{
+	const size_t best = kp_report_profiled_event(report, event);
+
+	if (best == KP_NOT_FOUND)
+		kp_die("these reports have no samples, and no counts for functions; those come "
+		       "from "
+		       "'kpshim run --sample' and 'kpshim run --simulate'");
+	if (event != KP_NOT_FOUND && event != best)
+		kp_die("these reports have no %s; try '%s'",
+		       kp_report_is_simulated(report) ? "counts of that event for functions"
+						      : "samples of that event",
+		       report->events.items[best].name);
 }

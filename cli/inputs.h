@@ -33,6 +33,8 @@ void kp_inputs_add(struct kp_inputs *inputs, const char *path);
 struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by);
 /* Says on stderr how many runs and processes there are, and what was left out. */
 void kp_inputs_describe(const struct kp_inputs *inputs, const char *label);
+/* Ends the command unless there are counts for functions: of `event`, unless KP_NOT_FOUND. */
+void kp_require_functions(const struct kp_report *report, size_t event);
 /* Reads one entry again. The caller releases the report. */
 void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_report *report);
 

@@ -104,6 +104,13 @@ enum kp_grouping kp_option_grouping(const char *text)
 	return (enum kp_grouping)kp_option_choice("--by", text, kp_grouping_names, KP_NR_GROUPINGS);
 }
 
+size_t kp_option_top(const char *text)
+{
+	return kp_equal_any_case(trimmed(text), "all")
+		       ? SIZE_MAX
+		       : kp_option_number("--top", text, 1, INT32_MAX);
+}
+
 size_t kp_option_event(const char *option, const char *text, const struct kp_report *report)
 {
 	const size_t event = text ? kp_report_find_event(report, trimmed(text)) : KP_NOT_FOUND;

@@ -1,6 +1,8 @@
 #include "cli/inputs.h"
+#include "formats/json/json.h"
 #include "formats/summary/summary.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* More files than this are a whole build or job, where single threads say little. */
@@ -81,6 +83,25 @@ static void check_grouping(const struct kp_report *report, enum kp_grouping by)
 		kp_tell("these reports have no regions; programs mark them with kpshim.h");
 }
 
+static void print_json(const struct kp_view *view, size_t most_functions)
+{
+	if (view->by != KP_BY_FUNCTION) {
+		kp_save_report(NULL, view->report);
+		return;
+	}
+
+	json_t *functions = kp_functions_json(view->report, view->lead, most_functions);
+	struct kp_file file = kp_file_create(NULL);
+	const struct kp_json_output output = { .sink = kp_json_file_sink,
+					       .context = file.stream,
+					       .functions = functions };
+
+	if (kp_json_write(view->report, &output) == -ENOMEM)
+		kp_out_of_memory();
+	kp_file_finish(&file);
+	json_decref(functions);
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = { { "by", required_argument, NULL, 'b' },
@@ -92,6 +113,7 @@ static int run(int argc, char **argv)
 	const struct kp_terminal terminal = kp_terminal_of(stdout);
 	struct kp_view view = { .terminal = &terminal, .by = KP_NR_GROUPINGS, .top = USUAL_TOP };
 	const char *sort = NULL;
+	size_t top = 0;
 	bool as_json = false;
 
 	for (int option; (option = kp_next_option(argc, argv, "", options)) != -1;) {
@@ -100,9 +122,7 @@ static int run(int argc, char **argv)
 		else if (option == 's')
 			sort = optarg;
 		else if (option == 't')
-			view.top = kp_equal_any_case(optarg, "all")
-					   ? SIZE_MAX
-					   : kp_option_number("--top", optarg, 1, INT32_MAX);
+			view.top = top = kp_option_top(optarg);
 		else
 			as_json = true;
 	}
@@ -117,13 +137,15 @@ static int run(int argc, char **argv)
 			 : kp_report_lead_event(view.report);
 	kp_inputs_describe(&inputs, "read ");
 	check_grouping(view.report, view.by);
+	if (view.by == KP_BY_FUNCTION)
+		kp_require_functions(view.report, sort ? view.lead : KP_NOT_FOUND);
 
 	const struct kp_history *history = only_history(&inputs);
 	const bool has_only_changes =
 		history && !inputs.catalog.has_final && inputs.catalog.nr_unfinished == 1;
 
 	if (as_json) {
-		kp_save_report(NULL, view.report);
+		print_json(&view, top ? top : SIZE_MAX);
 		return 0;
 	}
 	if (!has_only_changes)
@@ -141,10 +163,11 @@ const struct kp_command kp_report_command = {
 	"Shows reports as tables. A PATH is a report, a directory of them, or - for stdin.\n"
 	"Processes, ranks and different commands add up; of repeats, the median run is shown.\n"
 	"Given snapshots of one process, it shows what changed between them.\n\n"
-	"  --by WHAT      thread, name, routine, process, program, rank, region or cpu\n"
+	"  --by WHAT      thread, name, routine, process, program, rank, region, cpu or function\n"
 	"                 (thread; or name, for more than 200 files)\n"
-	"  --sort EVENT   the event that sorts the rows and gives their share (CPU time)\n"
+	"  --sort EVENT   the event that sorts the rows and gives their share\n"
+	"                 (CPU time; or instructions, if simulated)\n"
 	"  --top N|all    rows in each table (25)\n"
-	"  --json         print one merged report\n",
+	"  --json         print one merged report; by function, with the list 'functions'\n",
 	run
 };

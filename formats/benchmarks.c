@@ -75,8 +75,9 @@ void kp_write_github(const struct kp_export *export)
 						   (measure.highest - measure.lowest) / 2)
 					: NULL,
 				"extra",
-				kp_print(&arena, "%s%s",
+				kp_print(&arena, "%s%s%s",
 					 kp_show_number_of(&arena, measure.nr_runs, "run"),
+					 kp_equal(event->source, "simulated") ? ", simulated" : "",
 					 export->report->totals[i].partial ? ", partial" : "")));
 	}
 	put_document(export, entries);

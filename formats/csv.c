@@ -1,4 +1,5 @@
-/* RFC 4180, a row for each thread, CPU, region or GPU context. */
+/* RFC 4180, a row for each thread, CPU, region, function or GPU context. */
+#include "core/report/functions.h"
 #include "formats/exports.h"
 #include "formats/terminal.h"
 
@@ -62,6 +63,14 @@ static void put_region(FILE *file, const struct kp_row *row)
 	put_number(file, row->calls);
 }
 
+static void put_function(FILE *file, const struct kp_row *row)
+{
+	put_text(file, row->name);
+	fputc(',', file);
+	put_text(file, row->program);
+	fputc(',', file);
+}
+
 static void put_context(FILE *file, const struct kp_row *row)
 {
 	put_number(file, row->id);
@@ -95,11 +104,27 @@ static void put_table(const struct kp_export *export, const char *heading,
 	}
 }
 
+static void put_functions(const struct kp_export *export)
+{
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	const struct kp_functions functions = kp_functions_of(
+		&arena, export->report, kp_report_profiled_event(export->report, export->event));
+	struct kp_rows rows = { 0 };
+
+	kp_each(function, &functions)
+		*kp_push(&arena, &rows) = (struct kp_row){ .name = function->name,
+							   .program = function->module,
+							   .counts = function->counts };
+	put_table(export, "function,module", &rows, put_function);
+}
+
 void kp_write_csv(const struct kp_export *export)
 {
 	const struct kp_report *report = export->report;
 
-	if (export->by == KP_BY_CPU || (!report->threads.length && report->cpus.length))
+	if (export->by == KP_BY_FUNCTION)
+		put_functions(export);
+	else if (export->by == KP_BY_CPU || (!report->threads.length && report->cpus.length))
 		put_table(export, "cpu", &report->cpus, put_cpu);
 	else if (!report->threads.length && report->contexts.length)
 		put_table(export, "context,start_ns,end_ns", &report->contexts, put_context);

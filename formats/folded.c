@@ -1,10 +1,11 @@
 /* "outer;inner 123" lines, for flamegraph.pl and speedscope. The report has one row. */
+#include "core/report/functions.h"
 #include "formats/exports.h"
 
 void kp_write_folded(const struct kp_export *export)
 {
 	const struct kp_report *report = export->report;
-	const size_t event = kp_report_sampled_event(report, export->event);
+	const size_t event = kp_report_profiled_event(report, export->event);
 
 	kp_each(row, &report->threads) {
 		kp_each(weight, &row->profile) {

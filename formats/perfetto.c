@@ -67,8 +67,7 @@ static int64_t process_of(const struct source *source, const struct kp_row *thre
 					      : thread->name);
 }
 
-static void put_slice(const struct source *source, int64_t pid, int64_t tid, const char *name,
-		      const struct kp_row *row)
+static json_t *arguments_of(const struct source *source, const struct kp_row *row)
 {
 	json_t *arguments = json_object();
 
@@ -80,11 +79,27 @@ static void put_slice(const struct source *source, int64_t pid, int64_t tid, con
 		json_object_set_new(arguments, metric->name,
 				    metric->is_integer ? json_integer(metric->integer)
 						       : json_real(metric->real));
+	return arguments;
+}
+
+/* A simulated thread's times are the engine's, so it is one moment, at the start of its run. */
+static void put_moment(const struct source *source, int64_t pid, int64_t tid, const char *name,
+		       const struct kp_row *row)
+{
 	put(source->trace,
-	    json_pack("{sssosIsIsfsfso}", "ph", "X", "name", kp_json_text(name), "pid",
-		      (json_int_t)pid, "tid", (json_int_t)tid, "ts",
-		      microseconds(source, row->start_ns), "dur",
-		      (double)(row->end_ns - row->start_ns) / 1000, "args", arguments));
+	    json_pack("{sssssosIsIsfso}", "ph", "i", "s", "t", "name", kp_json_text(name), "pid",
+		      (json_int_t)pid, "tid", (json_int_t)tid, "ts", microseconds(source, 0),
+		      "args", arguments_of(source, row)));
+}
+
+static void put_slice(const struct source *source, int64_t pid, int64_t tid, const char *name,
+		      const struct kp_row *row)
+{
+	put(source->trace, json_pack("{sssosIsIsfsfso}", "ph", "X", "name", kp_json_text(name),
+				     "pid", (json_int_t)pid, "tid", (json_int_t)tid, "ts",
+				     microseconds(source, row->start_ns), "dur",
+				     (double)(row->end_ns - row->start_ns) / 1000, "args",
+				     arguments_of(source, row)));
 }
 
 /* A counter holds its value until the next, so each point is the change over what follows it. */
@@ -153,7 +168,10 @@ void kp_trace_add(struct kp_trace *trace, const struct kp_report *report)
 		const char *name = row->name ? row->name : "(unnamed)";
 
 		put_name(trace, "thread_name", pid, tid, name);
-		if (row->start_ns != KP_NONE && row->end_ns >= row->start_ns)
+		if (kp_report_is_simulated(report))
+			put_moment(&source, pid, tid,
+				   row->start_routine ? row->start_routine : name, row);
+		else if (row->start_ns != KP_NONE && row->end_ns >= row->start_ns)
 			put_slice(&source, pid, tid, row->start_routine ? row->start_routine : name,
 				  row);
 	}

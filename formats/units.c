@@ -77,7 +77,9 @@ const char *kp_show_count(struct kp_arena *arena, const struct kp_column *event,
 	if (!count->known)
 		return count->absent ? "" : "n/a";
 	return kp_print(arena, "%s%s", count->partial ? ">=" : "",
-			kp_show_amount(arena, kp_count_real(event, count), event->unit));
+			kp_equal(event->source, "simulated")
+				? kp_show_exact(arena, count->value)
+				: kp_show_amount(arena, kp_count_real(event, count), event->unit));
 }
 
 const char *kp_show_number_of(struct kp_arena *arena, size_t number, const char *noun)

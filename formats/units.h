@@ -7,11 +7,14 @@
 char *kp_print(struct kp_arena *arena, const char *format, ...) KP_PRINTF(2, 3);
 char *kp_vprint(struct kp_arena *arena, const char *format, va_list args) KP_PRINTF(2, 0);
 
+/* What tables call the code of a module that has no name of its own. */
+#define KP_NO_SYMBOL "(no symbol)"
+
 /* 1,234,567 */
 const char *kp_show_exact(struct kp_arena *arena, uint64_t number);
 /* By its unit: 1.52 s, 12,345, 4.10 G, 5.0 MiB, 3.20 Joules. */
 const char *kp_show_amount(struct kp_arena *arena, double amount, const char *unit);
-/* The same; "n/a" if unknown, after ">=" if partial. */
+/* The same; "n/a" if unknown, after ">=" if partial, in full if simulated. */
 const char *kp_show_count(struct kp_arena *arena, const struct kp_column *event,
 			  const struct kp_count *count);
 /* "1 run", "2 runs" */

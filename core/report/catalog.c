@@ -86,12 +86,19 @@ static void add_to_launch(struct kp_catalog *catalog, uint32_t number,
 	     (start_ns < launch->start_ns ||
 	      (start_ns == launch->start_ns && process->started_monotonic_ns < launch->root_ns)))) {
 		launch->command = command;
+		launch->program =
+			kp_intern(&catalog->arena, &catalog->texts, kp_report_program(report));
 		launch->rank = process->rank;
 		launch->start_ns = start_ns;
 		launch->root_ns = process->started_monotonic_ns;
 		launch->failed = process->exit_code > 0 || process->signal > 0;
 	}
 	launch->has_summary |= is_summary;
+	launch->is_simulated |= kp_report_is_simulated(report);
+	launch->is_real |= kp_report_is_real(report);
+	if (report->host.simulator)
+		launch->simulator =
+			kp_intern(&catalog->arena, &catalog->texts, report->host.simulator);
 	launch->end_ns = KP_MAX(launch->end_ns,
 				start_ns + KP_MIN(KP_MAX(process->elapsed_ns, 0), LONGEST_NS));
 	launch->batch_ns = KP_MAX(launch->batch_ns, kp_parse_timestamp(report->batch_started_at));
@@ -203,12 +210,14 @@ static int by_value(const void *a, const void *b, void *event)
 	return left == right ? by_start(a, b) : left > right ? 1 : -1;
 }
 
-/* By CPU time, or else by the first event that was counted. Of two in the middle, the lower. */
+/* By CPU time or simulated instructions, or else by the first event that was counted. Of two in the
+ * middle, the lower. */
 static struct kp_launch *median_of(const struct kp_catalog *catalog,
 				   const struct kp_repeats *repeats)
 {
 	const struct kp_launch *first = repeats->items[0];
-	size_t event = kp_index_find(&catalog->events, "task-clock", strlen("task-clock"));
+	const char *lead = first->is_simulated ? "instructions" : "task-clock";
+	size_t event = kp_index_find(&catalog->events, lead, strlen(lead));
 
 	for (size_t i = 0;
 	     i < first->nr_totals && (event >= first->nr_totals || !first->totals[event].basis);
@@ -244,12 +253,13 @@ static void choose_launches(struct kp_catalog *catalog)
 		if (launch->is_stale || launch->has_final != catalog->has_final)
 			continue;
 
-		/* Snapshots of different runs are at different points, and no repeats. */
+		/* Snapshots of different runs are at different points, and no repeats. Nor is a
+		 * simulated run a repeat of a real one. */
 		const size_t at = number_of(
 			catalog, &keys, launch->command,
-			(int64_t[]){ launch->rank,
+			(int64_t[]){ launch->rank, launch->is_simulated,
 				     launch->has_final ? 0 : launch - catalog->launches.items },
-			2);
+			3);
 
 		if (at == catalog->repeats.length)
 			kp_push(&catalog->arena, &catalog->repeats);

@@ -12,7 +12,8 @@ struct kp_total {
 
 /* The process tree that one start of a command gave. */
 struct kp_launch {
-	const char *command;
+	const char *command, *program;
+	const char *simulator; /* as its reports name it, or NULL */
 	int64_t rank;
 	int64_t start_ns, end_ns; /* real time */
 	int64_t root_ns;	  /* the same start, on its monotonic clock */
@@ -21,6 +22,7 @@ struct kp_launch {
 	uint32_t nr_processes;
 	uint32_t nr_totals;
 	bool has_final, has_summary, failed, is_stale, is_chosen;
+	bool is_simulated, is_real;
 	struct kp_total *totals; /* by the catalog's event numbers */
 };
 

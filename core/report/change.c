@@ -42,6 +42,46 @@ static void subtract_thread(size_t nr_events, const struct kp_row *later,
 	}
 }
 
+/* Each report numbers its own stacks, so weights are matched by their names. */
+static size_t weight_number(struct kp_arena *arena, struct kp_index *index,
+			    const struct kp_report *report, const struct kp_weight *weight)
+{
+	uint64_t hash = kp_hash(0, &weight->event, sizeof(weight->event));
+
+	kp_each(name, &report->stacks.items[weight->stack])
+		hash = kp_hash(hash, *name, strlen(*name) + 1);
+	return kp_index_add(arena, index, &hash, sizeof(hash));
+}
+
+static void subtract_profile(const struct kp_report *later, struct kp_row *row,
+			     const struct kp_report *earlier, const struct kp_row *before)
+{
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	KP_LIST(uint64_t) owed = { 0 };
+	struct kp_index index = { 0 };
+	size_t nr_kept = 0;
+
+	kp_each(weight, &before->profile) {
+		const size_t at = weight_number(&arena, &index, earlier, weight);
+
+		*(at < owed.length ? &owed.items[at] : kp_push(&arena, &owed)) +=
+			(uint64_t)weight->value;
+	}
+	kp_each(weight, &row->profile) {
+		const size_t at = weight_number(&arena, &index, later, weight);
+
+		if (at < owed.length) {
+			const uint64_t part = KP_MIN(owed.items[at], (uint64_t)weight->value);
+
+			owed.items[at] -= part;
+			weight->value -= (int64_t)part;
+		}
+		if (weight->value)
+			row->profile.items[nr_kept++] = *weight;
+	}
+	row->profile.length = nr_kept;
+}
+
 static size_t number_of(struct kp_arena *arena, struct kp_index *index, const struct kp_row *row)
 {
 	/* A tid can be used again, and a row of folded threads has none. */
@@ -67,8 +107,10 @@ void kp_report_subtract(struct kp_report *later, const struct kp_report *earlier
 		const size_t number = number_of(&later->arena, &index, row);
 		const struct kp_row *before = number < old.length ? old.items[number] : NULL;
 
-		if (before)
+		if (before) {
 			subtract_thread(nr_events, row, before);
+			subtract_profile(later, row, earlier, before);
+		}
 		if (!before || before->tid == KP_NONE || !kp_equal(before->state, "exited"))
 			later->threads.items[nr_kept++] = *row;
 	}

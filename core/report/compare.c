@@ -1,17 +1,10 @@
 #include "core/report/compare.h"
 
-#include "core/report/merge.h"
-#include "core/sample/demangle.h"
+#include "core/events/names.h"
 
 #include <errno.h>
-#include <math.h>
-#include <stdlib.h>
+#include <float.h>
 #include <string.h>
-
-#define MAX_MOVERS 5 /* of each kind, for each event */
-/* A row has moved if it changed by this part of itself, and this part of the total. */
-#define OWN_CHANGE 0.02
-#define TOTAL_CHANGE 0.002
 
 static const struct kp_column *column_of(const struct kp_side *side, const char *name)
 {
@@ -39,12 +32,26 @@ static int explain_missing(const struct kp_side *side, const char *name, struct 
 		       *nearest.best ? "'?" : "");
 }
 
+/* The wall time, and the kernel's software events: clocks, faults, switches and migrations. */
+static bool would_measure_the_engine(const char *event)
+{
+	struct perf_event_attr attr = { 0 };
+	char name[64];
+
+	kp_format(name, sizeof(name), "%s", event);
+	*strchrnul(name, ':') = '\0';
+	return kp_equal_any_case(name, "elapsed") ||
+	       (!kp_generic_resolve(name, &attr) && attr.type == PERF_TYPE_SOFTWARE);
+}
+
 static void judge(struct kp_comparison *comparison, struct kp_finding *finding,
 		  const struct kp_series series[2])
 {
 	const struct kp_shift *shift = &finding->shift;
-	const double allowed =
-		finding->limit->amount * (finding->limit->is_relative ? shift->base : 1);
+	/* An exact count can land on its limit, which rounding must not put below it. */
+	const double allowed = finding->limit->amount *
+			       (finding->limit->is_relative ? shift->base : 1) *
+			       (comparison->is_exact ? 1 + 4 * DBL_EPSILON : 1);
 
 	finding->verdict = kp_shift_judge(shift, allowed);
 	if (finding->limit->is_relative && shift->base == 0) {
@@ -73,6 +80,11 @@ static int add_finding(struct kp_comparison *comparison, const char *name,
 	const struct kp_column *event = NULL;
 	struct kp_series series[2] = { 0 };
 
+	if (comparison->is_exact && would_measure_the_engine(name))
+		return kp_fail(err, -ENOENT,
+			       "'%s' of a simulated run would measure the engine, not the program: "
+			       "limit 'instructions', or measure both sides without --simulate",
+			       name);
 	for (size_t i = 0; i < 2; i++) {
 		event = column_of(&sides[i], name);
 		if (event)
@@ -109,85 +121,6 @@ static int add_finding(struct kp_comparison *comparison, const char *name,
 	return 0;
 }
 
-static double distance(const struct kp_mover *mover)
-{
-	return fabs(fmax(mover->changed, 0) - fmax(mover->base, 0));
-}
-
-static int farthest_first(const void *a, const void *b)
-{
-	return (distance(a) < distance(b)) - (distance(a) > distance(b));
-}
-
-/* module+0x1234 changes with every build, so such threads go by their name. */
-static const char *name_of(struct kp_arena *arena, const struct kp_row *row)
-{
-	const char *routine = row->start_routine;
-
-	if (routine && (!row->name || !strstr(routine, "+0x")))
-		return kp_demangle(arena, routine);
-	return row->name ? row->name : "(unnamed)";
-}
-
-struct tally {
-	struct kp_index names;
-	KP_LIST(struct kp_mover) movers;
-	KP_LIST(bool) is_unknown;
-};
-
-static void tally_row(struct kp_arena *arena, struct tally *tally, size_t side,
-		      const struct kp_column *event, const struct kp_row *row, size_t column)
-{
-	const char *name = name_of(arena, row);
-	const size_t at = kp_index_add_text(arena, &tally->names, name);
-
-	if (at == tally->movers.length) {
-		*kp_push(arena, &tally->movers) =
-			(struct kp_mover){ .name = name, .base = NAN, .changed = NAN };
-		kp_push(arena, &tally->is_unknown);
-	}
-
-	double *value = side ? &tally->movers.items[at].changed : &tally->movers.items[at].base;
-
-	*value = fmax(*value, 0) + kp_count_real(event, &row->counts[column]);
-	tally->is_unknown.items[at] |= !row->counts[column].known;
-}
-
-static void add_movers(struct kp_comparison *comparison, const struct kp_finding *finding,
-		       bool of_regions)
-{
-	struct kp_arena *arena = &comparison->arena;
-	struct tally tally = { 0 };
-	size_t nr_kept = 0;
-
-	for (size_t side = 0; side < 2; side++) {
-		const struct kp_report *report = comparison->sides[side].report;
-		const size_t column = kp_report_find_event(report, finding->event);
-
-		if (column == KP_NOT_FOUND)
-			return;
-		kp_each(row, &report->threads)
-			kp_each_in(part, of_regions ? row->regions.items : row,
-				   of_regions ? row->regions.length : 1)
-				tally_row(arena, &tally, side, &report->events.items[column], part,
-					  column);
-	}
-	for (size_t i = 0; i < tally.movers.length; i++) {
-		const struct kp_mover *mover = &tally.movers.items[i];
-
-		if (!tally.is_unknown.items[i] &&
-		    distance(mover) >
-			    fmax(OWN_CHANGE * mover->base, TOTAL_CHANGE * finding->shift.base))
-			tally.movers.items[nr_kept++] = *mover;
-	}
-	if (nr_kept)
-		qsort(tally.movers.items, nr_kept, sizeof(struct kp_mover), farthest_first);
-	kp_each_in(mover, tally.movers.items, KP_MIN(nr_kept, MAX_MOVERS))
-		*kp_push(arena, &comparison->movers) =
-			(struct kp_mover){ mover->name, finding, mover->base, mover->changed,
-					   of_regions };
-}
-
 static void warn_if_different(struct kp_comparison *comparison, const char *what, const char *base,
 			      const char *changed)
 {
@@ -197,13 +130,36 @@ static void warn_if_different(struct kp_comparison *comparison, const char *what
 				changed);
 }
 
+/* The runs of one side can differ too, so each is held against the baseline's. */
+static void warn_of_simulators(struct kp_comparison *comparison)
+{
+	const char *first = comparison->sides[0].report->host.simulator;
+	struct kp_strings seen = { 0 };
+
+	kp_each_in(side, comparison->sides, 2) {
+		kp_each(launch, &side->catalog->launches) {
+			if (launch->is_stale || !launch->simulator ||
+			    kp_strings_have(&seen, launch->simulator))
+				continue;
+			kp_strings_add(&comparison->arena, &seen, launch->simulator);
+			warn_if_different(comparison, "simulator's version or cache model", first,
+					  launch->simulator);
+		}
+	}
+}
+
 static void add_warnings(struct kp_comparison *comparison)
 {
 	const struct kp_report *base = comparison->sides[0].report,
 			       *changed = comparison->sides[1].report;
 
-	warn_if_different(comparison, "CPU", base->host.cpu, changed->host.cpu);
-	warn_if_different(comparison, "kernel", base->host.kernel, changed->host.kernel);
+	if (comparison->is_exact) {
+		warn_of_simulators(comparison);
+		warn_if_different(comparison, "architecture", base->host.arch, changed->host.arch);
+	} else {
+		warn_if_different(comparison, "CPU", base->host.cpu, changed->host.cpu);
+		warn_if_different(comparison, "kernel", base->host.kernel, changed->host.kernel);
+	}
 	if (comparison->sides[0].catalog->repeats.length !=
 	    comparison->sides[1].catalog->repeats.length)
 		kp_strings_addf(
@@ -234,12 +190,42 @@ static void add_unlimited(struct kp_comparison *comparison, const char *name)
 		kp_strings_addf(&comparison->arena, &comparison->warnings, "%s", err.text);
 }
 
+static int check_sources(struct kp_comparison *comparison, struct kp_error *err)
+{
+	const struct kp_side *sides = comparison->sides;
+	bool is_simulated[2] = { false, false };
+
+	for (size_t i = 0; i < 2; i++) {
+		bool is_real = false;
+
+		kp_each(launch, &sides[i].catalog->launches) {
+			is_simulated[i] |= launch->is_simulated && launch->is_chosen;
+			is_real |= launch->is_real && launch->is_chosen;
+		}
+		if (is_simulated[i] && is_real)
+			return kp_fail(err, -EINVAL,
+				       "%s has both simulated and real runs, which do not count "
+				       "the same things: "
+				       "keep them in separate directories",
+				       sides[i].path);
+	}
+	if (is_simulated[0] != is_simulated[1])
+		return kp_fail(err, -EINVAL,
+			       "simulated counts cannot be held against real ones: measure both "
+			       "sides with "
+			       "--simulate, or both without (%s is simulated, and %s is not)",
+			       sides[is_simulated[1]].path, sides[is_simulated[0]].path);
+	comparison->is_exact = is_simulated[0];
+	return 0;
+}
+
 int kp_compare(struct kp_comparison *comparison, const struct kp_limit *limits, size_t nr_limits,
 	       struct kp_error *err)
 {
 	const struct kp_report *base = comparison->sides[0].report;
-	const size_t lead = kp_report_lead_event(base);
 
+	if (check_sources(comparison, err))
+		return -EINVAL;
 	comparison->has_limits = nr_limits;
 	kp_each_in(limit, limits, nr_limits)
 		if (add_finding(comparison, limit->event, limit, err))
@@ -247,19 +233,7 @@ int kp_compare(struct kp_comparison *comparison, const struct kp_limit *limits, 
 	kp_each(event, &base->events)
 		add_unlimited(comparison, event->name);
 	add_unlimited(comparison, "elapsed");
-	for (size_t i = 0; i < comparison->findings.length; i++) {
-		const struct kp_finding *finding = &comparison->findings.items[i];
-		const bool is_clear = finding->shift.low > OWN_CHANGE * finding->shift.base ||
-				      finding->shift.high < -OWN_CHANGE * finding->shift.base;
-		const bool is_lead = lead != KP_NOT_FOUND &&
-				     kp_equal(finding->event, base->events.items[lead].name);
-
-		if (nr_limits ? !finding->limit || (i && finding->event == finding[-1].event)
-			      : !is_clear && !is_lead)
-			continue;
-		add_movers(comparison, finding, false);
-		add_movers(comparison, finding, true);
-	}
+	kp_find_movers(comparison);
 	add_warnings(comparison);
 	return 0;
 }

@@ -5,14 +5,15 @@
 
 #define MAX_WARNINGS 200
 
-const char *const kp_grouping_names[] = { "thread",  "name", "routine", "process",
-					  "program", "rank", "region",	"cpu" };
+const char *const kp_grouping_names[] = { "thread", "name",   "routine", "process", "program",
+					  "rank",   "region", "cpu",	 "function" };
 
 /* One report on its way in. */
 struct input {
 	struct kp_merge *merge;
 	const struct kp_report *report;
 	int64_t origin_ns;
+	bool is_simulated;
 	size_t columns[KP_MAX_REPORT_EVENTS];
 	int64_t *stacks;
 };
@@ -217,6 +218,8 @@ static void add_thread(const struct input *in, const struct kp_row *row, size_t 
 	struct kp_report *merged = &merge->report;
 	struct kp_row member = describe(in, row);
 
+	if (in->is_simulated)
+		member.start_ns = member.end_ns = KP_NONE;
 	if (!member.program && !in->report->clock && in->report->nr_processes <= 1)
 		member.program = keep(merge, kp_report_program(in->report));
 
@@ -279,6 +282,14 @@ static void map_stacks(struct input *in, struct kp_arena *scratch)
 	}
 }
 
+static void warn(struct kp_merge *merge, const char *text)
+{
+	struct kp_report *merged = &merge->report;
+
+	if (merged->warnings.length < MAX_WARNINGS && !kp_strings_have(&merged->warnings, text))
+		kp_strings_add(&merged->arena, &merged->warnings, keep(merge, text));
+}
+
 /* The first process to start speaks for the whole, and a CPU's report before a recording. */
 static void take_head(const struct input *in)
 {
@@ -320,21 +331,23 @@ static void take_head(const struct input *in)
 	}
 	if (!merged->host.simulator)
 		merged->host.simulator = keep(merge, from->host.simulator);
+	else if (from->host.simulator && !kp_equal(from->host.simulator, merged->host.simulator))
+		warn(merge,
+		     "these reports come from different simulators, whose counts can differ");
 	merged->process.max_rss_bytes = max_rss_bytes;
 	merged->final &= from->final;
 	if (from->lost_records != KP_NONE)
 		merged->lost_records = add_capped(merged->lost_records, from->lost_records);
 	kp_each(warning, &from->warnings)
-		if (merged->warnings.length < MAX_WARNINGS &&
-		    !kp_strings_have(&merged->warnings, *warning))
-			kp_strings_add(&merged->arena, &merged->warnings, keep(merge, *warning));
+		warn(merge, *warning);
 }
 
 int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 {
 	struct input in = { .merge = merge,
 			    .report = report,
-			    .origin_ns = kp_axis_origin(&merge->axis, report) };
+			    .origin_ns = kp_axis_origin(&merge->axis, report),
+			    .is_simulated = kp_report_is_simulated(report) };
 	char memory[1024] __attribute__((aligned(16)));
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena scratch;
 	struct kp_report *merged = &merge->report;
@@ -345,6 +358,8 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 		return -E2BIG;
 	if (merge->lead == KP_NOT_FOUND && lead != KP_NOT_FOUND && report->threads.length)
 		merge->lead = in.columns[lead];
+	merge->has_simulated |= in.is_simulated;
+	merge->has_real |= kp_report_is_real(report);
 	map_stacks(&in, &scratch);
 	take_head(&in);
 	add_counts(&in, merged->totals, report->totals);
@@ -361,7 +376,11 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 struct kp_report *kp_merge_finish(struct kp_merge *merge)
 {
 	struct kp_report *merged = &merge->report;
+	const bool is_mixed = merge->has_simulated && merge->has_real;
 
+	if (is_mixed)
+		warn(merge, "simulated and real runs do not count the same things, so every total "
+			    "is partial: read them apart");
 	for (size_t i = 0; i < merged->events.length; i++) {
 		struct kp_count *total = &merged->totals[i];
 		struct kp_count rows = KP_EMPTY_SUM;
@@ -373,6 +392,7 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 		if (merged->unattributed && !total->absent)
 			kp_count_balance(&rows, (struct kp_count[]){ *total }, total,
 					 &merged->unattributed[i]);
+		total->partial |= total->known && is_mixed;
 	}
 	for (size_t i = 0;
 	     merge->by != KP_BY_THREAD && merge->lead != KP_NOT_FOUND && i < merged->threads.length;
@@ -387,6 +407,8 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 							    (double)row->nr_threads / (double)sum };
 	}
 	kp_axis_settle(&merge->axis, merged, merge->first_ns);
+	if (merge->has_simulated)
+		merged->process.elapsed_ns = merged->process.max_rss_bytes = KP_NONE;
 	return merged;
 }
 

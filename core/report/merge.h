@@ -12,6 +12,7 @@ enum kp_grouping {
 	KP_BY_RANK,
 	KP_BY_REGION,
 	KP_BY_CPU,
+	KP_BY_FUNCTION,
 	KP_NR_GROUPINGS
 };
 
@@ -28,7 +29,7 @@ struct kp_merge {
 	size_t nr_from_shim;
 	size_t lead;
 	int64_t first_ns; /* the earliest start */
-	bool has_root;
+	bool has_root, has_simulated, has_real;
 };
 
 void kp_merge_init(struct kp_merge *merge, enum kp_grouping by);

@@ -142,6 +142,23 @@ bool kp_report_counts_idle_time(const struct kp_report *report)
 	return report->target && kp_after(report->target, "CPUs ");
 }
 
+bool kp_report_is_simulated(const struct kp_report *report)
+{
+	kp_each(event, &report->events)
+		if (kp_equal(event->source, "simulated"))
+			return true;
+	return report->host.simulator;
+}
+
+bool kp_report_is_real(const struct kp_report *report)
+{
+	kp_each(event, &report->events)
+		if (event->source && !kp_equal(event->source, "simulated") &&
+		    !kp_equal(event->status, "unavailable"))
+			return true;
+	return !kp_report_is_simulated(report);
+}
+
 size_t kp_report_lead_event(const struct kp_report *report)
 {
 	size_t lead = KP_NOT_FOUND;
@@ -156,6 +173,9 @@ size_t kp_report_lead_event(const struct kp_report *report)
 		else if (kp_report_counts_idle_time(report) &&
 			 kp_equal_any_case(event->name, "context-switches"))
 			merit = 3;
+		else if (kp_equal(event->source, "simulated") &&
+			 kp_after(event->name, "instructions"))
+			merit = 6;
 		if (report->totals[i].has_samples && !report->totals[i].samples)
 			merit = 1;
 		if (report->totals[i].known && merit > best) {

@@ -29,6 +29,10 @@ size_t kp_report_find_event(const struct kp_report *report, const char *name);
 size_t kp_report_lead_event(const struct kp_report *report);
 /* `preferred` if it has samples, or else the event with the most. KP_NOT_FOUND without any. */
 size_t kp_report_sampled_event(const struct kp_report *report, size_t preferred);
+/* Some of it ran on the simulator, so its times and its memory are the engine's. */
+bool kp_report_is_simulated(const struct kp_report *report);
+/* Some of it ran on a CPU. A merge can be both. */
+bool kp_report_is_real(const struct kp_report *report);
 /* Whole CPUs were watched, so the clocks ran on while they were idle. */
 bool kp_report_counts_idle_time(const struct kp_report *report);
 /* The command line, or what was watched. */

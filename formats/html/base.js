@@ -24,16 +24,17 @@ function inSteps(amount, step, names) {
   return `${Math.abs(amount) >= 1000 ? grouped.format(amount) : Number(amount.toPrecision(3))} ${names[at]}`;
 }
 
-function showAmount(amount, unit) {
+function showAmount(amount, unit, isExact) {
   if (amount == null) return "n/a";
+  if (isExact) return grouped.format(amount);
   if (unit === "ns") return inSteps(amount, 1000, ["ns", "µs", "ms", "s"]);
   if (unit === "bytes") return inSteps(amount, 1024, ["B", "KiB", "MiB", "GiB"]);
   if (unit && unit !== "count") return `${amount.toFixed(2)} ${unit}`;
   return Math.abs(amount) < 1e6 ? grouped.format(amount) : inSteps(amount / 1000, 1000, ["k", "M", "G", "T"]);
 }
 
-function percent(share) {
-  return `${(100 * share).toFixed(1)}%`;
+function percent(share, decimals = 1) {
+  return `${(100 * share).toFixed(decimals)}%`;
 }
 
 // Unknown is null, and an event that does not apply is undefined.
@@ -46,7 +47,7 @@ function showCount(counters, event) {
   const count = counters?.[event.name];
   if (count?.value === undefined) return "";
   const running = count.value != null && count.running_ns < count.enabled_ns ? ` (${Math.floor((100 * count.running_ns) / count.enabled_ns)}%)` : "";
-  return (count.partial ? "≥" : "") + showAmount(valueOf(counters, event), event.unit) + running;
+  return (count.partial ? "≥" : "") + showAmount(valueOf(counters, event), event.unit, event.source === "simulated") + running;
 }
 
 function ratioOf(side, position, counters, elapsed) {

@@ -62,12 +62,14 @@ function choice(label, options, change) {
   return element("select", { "aria-label": label, change, hidden: options.length > 1 ? null : "" }, options.map(([value, text]) => element("option", { value }, text)));
 }
 
-function flameGraph({ report }) {
+function flameGraph({ report, hints }) {
   const rows = report.threads.filter((row) => row.profile).sort((a, b) => b.profile.length - a.profile.length);
   if (!rows.length) return null;
-  const events = report.events.map((event, position) => [position, event.name]).filter(([, name]) => report.totals[name]?.samples);
+  const profiled = new Set(rows.flatMap((row) => row.profile.map((weight) => weight.event)));
+  const events = report.events.map((event, position) => [position, event.name]).filter(([position]) => profiled.has(position));
   const thread = choice("Thread", [[-1, "All threads"], ...rows.slice(0, 500).map((row, i) => [i, threadLabel(row)])], rebuild);
   const event = choice("Event", events, rebuild);
+  if (report.events[hints.lead]?.source === "simulated" && profiled.has(hints.lead)) event.value = hints.lead;
   const search = element("input", { type: "search", placeholder: "Search functions", "aria-label": "Search functions", input: () => draw(zoomed) });
   const status = element("span", { class: "dim", role: "status" });
   const detail = element("p", { class: "dim" }, "Click a frame, or press Enter on it, to zoom. Arrow keys move, and Escape zooms out.");
@@ -77,10 +79,11 @@ function flameGraph({ report }) {
   function draw(node, takesFocus) {
     const word = search.value.trim().toLowerCase();
     const matches = (other) => word !== "" && other.depth > 0 && other.name.toLowerCase().includes(word);
+    const { unit, source } = report.events[event.value] ?? {};
     zoomed = node;
     frames = layOutFrames(node);
     graph.replaceChildren(...frames.map((frame) => {
-      const text = `${frame.node.name}: ${percent(frame.node.value / root.value)}, ${showAmount(frame.node.value, report.events[event.value]?.unit)}`;
+      const text = `${frame.node.name}: ${percent(frame.node.value / root.value)}, ${showAmount(frame.node.value, unit, source === "simulated")}`;
       const describe = () => (detail.textContent = text);
       return element("button", { title: text, "aria-label": text, class: matches(frame.node) ? "match" : null, tabindex: frame.node === node ? 0 : -1,
         style: `top: ${frame.node.depth * FRAME_HEIGHT}px; left: ${100 * frame.left}%; width: ${100 * frame.width}%; --hue: ${hueOf(frame.node.name)}`,

@@ -11,6 +11,7 @@ function heading({ report, hints }, label) {
     report.nr_runs > 1 && `${report.nr_runs} runs`,
     report.nr_processes > 1 && `${report.nr_processes} processes`,
     report.lost_records > 0 && `${report.lost_records} records lost`,
+    host.simulator && `simulated by ${host.simulator}`,
     host.name, host.cpu, process.started_at,
     ...Object.entries(report.tags ?? {}).map(([key, value]) => `${key}=${value}`),
   ];
@@ -22,7 +23,8 @@ function card(side, event) {
   const position = report.events.indexOf(event);
   const figure = ratioOf(side, position, report.totals, report.process?.elapsed_ns);
   const samples = report.totals[event.name].samples;
-  const remarks = [samples != null && `${grouped.format(samples)} samples`, event.scope === "user" && "user only", event.source === "accounting" && "accounting"];
+  const remarks = [samples != null && `${grouped.format(samples)} samples`, event.scope === "user" && event.name !== "syscalls" && "user only",
+    ["accounting", "simulated"].includes(event.source) && event.source];
   return element("div", { class: "card" }, element("span", { class: "dim" }, event.name), element("b", null, showCount(report.totals, event)),
     figure !== undefined && element("span", { class: "figure" }, `${showRatio(hints.ratios[position], figure)} ${hints.ratios[position].label} `),
     element("span", { class: "dim" }, remarks.filter(Boolean).join(", ")));
@@ -38,6 +40,15 @@ function threadTable(side) {
     keyColumn("program", varying("program")), keyColumn("rank", varying("rank"), false), keyColumn("pid", varying("pid"), false),
     keyColumn("tid", (row) => row.tid, false), { title: "threads", value: (row) => row.nr_threads },
   ], [...report.threads, ...rest]));
+}
+
+function functionLabel(row) {
+  return row.name === `[${row.module}]` ? "(no symbol)" : row.name;
+}
+
+function functionTable(side) {
+  const { functions = [] } = side.report;
+  return functions.length > 0 && section("Functions", counterTable(side, [keyColumn("function", functionLabel), keyColumn("module", (row) => row.module)], functions));
 }
 
 function otherTables(side) {
@@ -66,25 +77,31 @@ function notes({ report }) {
 function sideBody(side) {
   const counted = side.report.events.filter((event) => valueOf(side.report.totals, event) != null);
   return element("div", null, element("div", { class: "cards" }, counted.slice(0, MOST_CARDS).map((event) => card(side, event))),
-    threadTable(side), flameGraph(side), timeline(side), overTime(side), otherTables(side), notes(side));
+    threadTable(side), functionTable(side), flameGraph(side), timeline(side), overTime(side), otherTables(side), notes(side));
 }
 
 function comparisonBody(comparison) {
   const styles = { "within the limit": "good", inconclusive: "unsure", exceeded: "bad" };
   const unitOf = (row) => comparison.events.find((finding) => finding.event === row.event).unit;
-  const amount = (key) => ({ title: key, value: (row) => row[key], show: (row) => (row[key] == null ? "–" : showAmount(row[key], unitOf(row))) });
-  const change = (row, by) => (by > 0 ? "+" : "") + (row.base >= 100 ? percent(by / row.base) : showAmount(by, unitOf(row)));
-  const isPlain = comparison.events.some((finding) => finding.method === "plain");
+  const isExact = comparison.simulated;
+  const amount = (key) => ({ title: key, value: (row) => row[key], show: (row) => (row[key] == null ? "–" : showAmount(row[key], unitOf(row), isExact)) });
+  const signed = (by, text) => (by > 0 ? "+" : "") + text;
+  const change = (row, by) => signed(by, row.base >= (isExact ? 1 : 100) ? percent(by / row.base, isExact ? 3 : 1) : showAmount(by, unitOf(row), isExact));
+  const difference = { title: "difference", value: (row) => (isExact ? row.change : null), show: (row) => signed(row.change, grouped.format(row.change)) };
+  const isPlain = !isExact && comparison.events.some((finding) => finding.method === "plain");
   return element("div", null,
-    section("Totals", sortableTable([keyColumn("event", (row) => row.event), amount("base"), amount("new"),
+    section("Totals", sortableTable([keyColumn("event", (row) => row.event), amount("base"), amount("new"), difference,
       { title: "change", value: (row) => row.change_percent ?? row.change, show: (row) => change(row, row.change) },
       { title: "99% interval", value: (row) => row.interval?.[0], show: (row) => row.interval.map((end) => change(row, end)).join(" … ") },
       { title: "limit", value: (row) => row.limit }, { ...keyColumn("verdict", (row) => row.verdict), style: (row) => styles[row.verdict] }], comparison.events),
       isPlain && element("p", { class: "dim" }, "A side has a single run, so this is a plain comparison that cannot tell noise from change."),
+      isExact && element("p", { class: "dim" }, "Simulated counts of user space."),
       comparison.events.filter((finding) => finding.advice).map((finding) => element("p", { class: "unsure" }, `${finding.event}: ${finding.advice}`)),
       comparison.warnings.map((warning) => element("p", { class: "unsure" }, warning))),
-    comparison.moved.length > 0 && section("What moved", sortableTable([keyColumn("kind", (row) => row.kind), keyColumn("name", (row) => row.name), keyColumn("event", (row) => row.event),
-      amount("base"), amount("new"), { title: "change", value: (row) => row.new - row.base, show: (row) => change(row, row.new - row.base) }], comparison.moved)));
+    comparison.moved.length > 0 && section("What moved", sortableTable([keyColumn("kind", (row) => row.kind), keyColumn("name", functionLabel), keyColumn("module", (row) => row.module),
+      keyColumn("event", (row) => row.event), amount("base"), amount("new"), difference,
+      { title: "change", value: (row) => row.change, show: (row) => (isExact && row.base == null ? "new" : isExact && row.new == null ? "gone" : change(row, row.change)) }], comparison.moved),
+      comparison.nr_unlisted > 0 && element("p", { class: "dim" }, `${grouped.format(comparison.nr_unlisted)} more moved by less; --top all lists them.`)));
 }
 
 function themeButton() {

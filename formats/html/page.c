@@ -70,6 +70,19 @@ static void put_value(FILE *file, json_t *value)
 	json_decref(value);
 }
 
+static void put_report(FILE *file, const struct kp_report *report)
+{
+	json_t *functions = kp_report_is_simulated(report)
+				    ? kp_functions_json(report, KP_NOT_FOUND, SIZE_MAX)
+				    : NULL;
+
+	kp_json_write(report, &(struct kp_json_output){ .sink = put_data,
+							.context = file,
+							.one_line = true,
+							.functions = functions });
+	json_decref(functions);
+}
+
 void kp_write_page(FILE *file, const struct kp_report *const *reports, size_t nr_reports,
 		   json_t *comparison)
 {
@@ -82,9 +95,7 @@ void kp_write_page(FILE *file, const struct kp_report *const *reports, size_t nr
 		fputs(i ? ", {\"hints\": " : "{\"hints\": ", file);
 		put_value(file, hints_for(reports[i]));
 		fputs(", \"report\": ", file);
-		kp_json_write(reports[i], &(struct kp_json_output){ .sink = put_data,
-								    .context = file,
-								    .one_line = true });
+		put_report(file, reports[i]);
 		fputs("}", file);
 	}
 	fputs("], \"comparison\": ", file);

@@ -16,6 +16,7 @@ struct kp_json_output {
 	bool one_line;
 	/* If set, gives the thread rows in place of report->threads; NULL after the last. */
 	const struct kp_row *(*next_thread)(void *context);
+	const json_t *functions; /* if set, from kp_functions_json() */
 };
 
 /*
@@ -28,6 +29,9 @@ int kp_json_write_interval(const struct kp_report *report, const struct kp_row *
 			   const struct kp_json_output *output);
 /* Any bytes as a JSON string; NULL as null. */
 json_t *kp_json_text(const char *text);
+
+/* functions.c, for the command alone: the `most` largest by `event`, or by a better one. */
+json_t *kp_functions_json(const struct kp_report *report, size_t event, size_t most);
 
 /* read.c, for the command alone. */
 int kp_json_file_sink(const char *bytes, size_t size, void *file);

@@ -335,6 +335,12 @@ int kp_json_write(const struct kp_report *report, const struct kp_json_output *o
 	put_rows(&writer, "cpus", &report->cpus);
 	put_rows(&writer, "intervals", &report->intervals);
 	put_rows(&writer, "contexts", &report->contexts);
+	if (output->functions) {
+		put_key(&writer, "functions");
+		for (size_t i = 0; i < json_array_size(output->functions); i++)
+			put_item(&writer, i, json_incref(json_array_get(output->functions, i)));
+		end_items(&writer, json_array_size(output->functions));
+	}
 	if (report->stacks.length) {
 		put_key(&writer, "stacks");
 		for (size_t i = 0; i < report->stacks.length; i++)

@@ -137,7 +137,9 @@ static void add_names(const struct layout *layout, const struct kp_row *row)
 					(double)layout->view->report->contexts.items->start_ns,
 				"ns");
 		}
-		detail = kp_show_amount(arena, (double)row->end_ns - (double)row->start_ns, "ns");
+		if (!kp_report_is_simulated(layout->view->report))
+			detail = kp_show_amount(arena, (double)row->end_ns - (double)row->start_ns,
+						"ns");
 	}
 	kp_table_cell(table, KP_DIM, id);
 	kp_table_cell(table, KP_NORMAL, label);

@@ -9,6 +9,7 @@
 #define SPARK_WIDTH 60
 #define MAX_POOLS 5
 #define MAX_NOTES 10
+#define MAX_FUNCTIONS 10 /* beside the other tables */
 
 static void show_heading(const struct kp_view *view, struct kp_arena *arena)
 {
@@ -35,6 +36,9 @@ static void show_heading(const struct kp_view *view, struct kp_arena *arena)
 		kp_append(facts, sizeof(facts), ", not finished");
 	if (*facts)
 		kp_put_line(view->terminal, KP_DIM, "%s", facts + 2);
+	if (report->host.simulator)
+		kp_put_line(view->terminal, KP_DIM, "%ssimulated by %s",
+			    kp_report_is_real(report) ? "partly " : "", report->host.simulator);
 }
 
 static const char *remarks_on(struct kp_arena *arena, const struct kp_column *event,
@@ -51,7 +55,12 @@ static const char *remarks_on(struct kp_arena *arena, const struct kp_column *ev
 				   floor(1000 * (double)total->running_ns /
 					 (double)total->enabled_ns) /
 					   10));
-	if (event->scope && !kp_equal(event->scope, "user+kernel"))
+	if (kp_equal(source, "simulated"))
+		kp_append(text, sizeof(text), ", simulated");
+	/* System calls are all made in user space, and the remark would suggest that some are
+	 * missed. */
+	if (event->scope && !kp_equal(event->scope, "user+kernel") &&
+	    !kp_equal(event->name, "syscalls"))
 		kp_append(text, sizeof(text),
 			  kp_equal(event->scope, "mixed") ? ", %s scopes" : ", %s only",
 			  event->scope);
@@ -241,11 +250,19 @@ void kp_show_summary(const struct kp_view *view)
 	show_heading(view, &arena);
 	show_totals(view);
 	show_intervals(view);
+	if (view->by == KP_BY_FUNCTION) {
+		kp_show_functions(view, view->top);
+		show_notes(view, &arena);
+		return;
+	}
 	if (view->by == KP_BY_CPU || !report->threads.length)
 		kp_show_rows(view, &report->cpus, KP_CPU_ROWS);
 	else
 		show_threads(view, &arena);
 	kp_show_rows(view, &report->contexts, KP_CONTEXT_ROWS);
+	if (kp_report_is_simulated(report))
+		kp_show_functions(view, view->top == SIZE_MAX ? SIZE_MAX
+							      : KP_MIN(view->top, MAX_FUNCTIONS));
 	kp_show_hottest(view);
 	kp_show_creators(view);
 	show_notes(view, &arena);

@@ -31,6 +31,9 @@ const struct kp_row **kp_rows_sorted(struct kp_arena *arena, const struct kp_row
 /* What a group of threads goes by. */
 const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enum kp_grouping by);
 
+/* functions.c */
+void kp_show_functions(const struct kp_view *view, size_t most);
+
 /* stacks.c */
 void kp_show_hottest(const struct kp_view *view);
 void kp_show_creators(const struct kp_view *view);

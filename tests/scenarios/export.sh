@@ -85,12 +85,6 @@ test_perfetto() {
 		== ["cs", "cs (cpu 0)", "cs (cpu 1)", "task-clock", "task-clock (cpu 0)", "task-clock (cpu 1)"]'
 }
 
-# browse PAGE STEP...    A step is a key, some typing, a colour scheme, or JavaScript that must be true.
-browse() {
-	need chromium node
-	node "$ROOT/tests/support/browser.js" "$@"
-}
-
 test_the_page_keeps_text_as_text() {
 	jq '"</script><script>alert(1)</script><!--" as $evil | .threads[1].name = "<script>"
 		| (.process.command[1], .warnings[0], .tags.a, .stacks[][0], .threads[0].start_routine) = $evil' \

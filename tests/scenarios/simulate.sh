@@ -1,9 +1,5 @@
 # kpshim run --simulate: exact, the same every time, and never whole where it is not.
 
-need_simulator() {
-	skip_unless 'the simulator was not built: it needs the package valgrind' test -x "$BUILD/kpshim-simulator"
-}
-
 # simulate [OPTION...] COMMAND...    Leaves its report in out.json.
 simulate() {
 	local status=0

@@ -70,3 +70,7 @@ perf_counts_all() {
 need_paranoid_level() {
 	skip_unless 'needs another level of perf_event_paranoid' test "$(paranoid_level)" "$1" "$2"
 }
+
+need_simulator() {
+	skip_unless 'the simulator was not built: it needs the package valgrind' test -x "$BUILD/kpshim-simulator"
+}

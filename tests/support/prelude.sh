@@ -122,6 +122,12 @@ on_terminal() {
 	script -qec "stty cols $1 rows 40; TERM=xterm ${*:2}" /dev/null | tr -d '\r'
 }
 
+# browse PAGE STEP...    A step is a key, some typing, a colour scheme, or JavaScript that must be true.
+browse() {
+	need chromium node
+	node "$ROOT/tests/support/browser.js" "$@"
+}
+
 build_static() {
 	cc -O2 -D_GNU_SOURCE -I"$ROOT" -static -o static "$ROOT/tests/hosts/work.c"
 }
