@@ -109,7 +109,8 @@ static void fill_findings(struct kp_table *table, const struct kp_comparison *co
 
 static void fill_movers(struct kp_table *table, const struct kp_comparison *comparison)
 {
-	kp_table_column(table, "what moved", KP_KEY | KP_SHRINKS);
+	kp_table_column(table, "what moved",
+			KP_KEY | KP_SHRINKS | (comparison->is_exact ? KP_LONG : 0));
 	kp_table_column(table, "module", KP_SHRINKS);
 	kp_table_column(table, "event", KP_SHRINKS);
 	add_amount_columns(table);

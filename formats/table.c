@@ -4,6 +4,7 @@
 
 #define GAP 2
 #define NARROWEST 16
+#define NARROWEST_LONG 32
 #define WIDEST 60
 
 void kp_table_deinit(struct kp_table *table)
@@ -45,7 +46,8 @@ static void fit_columns(struct kp_table *table, size_t limit)
 
 	for (size_t widest = WIDEST; widest >= NARROWEST && width_of(table, 0) > room; widest--)
 		kp_each(column, &table->columns)
-			if (column->flags & KP_SHRINKS)
+			if (column->flags & KP_SHRINKS &&
+			    (widest >= NARROWEST_LONG || !(column->flags & KP_LONG)))
 				column->width = KP_MIN(column->width, widest);
 	for (size_t i = table->columns.length; i-- && width_of(table, 0) > room;)
 		if (table->columns.items[i].flags & KP_SPARE)

@@ -298,6 +298,12 @@ void kp_catalog_choose(struct kp_catalog *catalog)
 	kp_each_in(latest, last, catalog->images.keys.length) {
 		if (!*latest || (*latest)->final)
 			continue;
+
+		const struct kp_launch *launch = &catalog->launches.items[(*latest)->launch];
+
+		/* A simulated run's one final report covers all its processes. */
+		if (launch->is_simulated && launch->has_final)
+			continue;
 		(*latest)->is_chosen = !catalog->has_final;
 		catalog->nr_processes += !catalog->has_final;
 		catalog->nr_unfinished++;

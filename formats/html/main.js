@@ -77,7 +77,7 @@ function notes({ report }) {
 function sideBody(side) {
   const counted = side.report.events.filter((event) => valueOf(side.report.totals, event) != null);
   return element("div", null, element("div", { class: "cards" }, counted.slice(0, MOST_CARDS).map((event) => card(side, event))),
-    threadTable(side), functionTable(side), flameGraph(side), timeline(side), overTime(side), otherTables(side), notes(side));
+    threadTable(side), flameGraph(side), functionTable(side), timeline(side), overTime(side), otherTables(side), notes(side));
 }
 
 function comparisonBody(comparison) {

@@ -75,7 +75,7 @@ void kp_show_functions(const struct kp_view *view, size_t most)
 
 	if (!nr_shown)
 		return;
-	kp_table_column(&table, "function", KP_KEY | KP_SHRINKS);
+	kp_table_column(&table, "function", KP_KEY | KP_SHRINKS | KP_LONG);
 	kp_table_column(&table, "module", KP_SHRINKS);
 	kp_table_column(&table, "share", KP_RIGHT);
 	kp_table_column(&table, "", KP_SPARE);

@@ -104,6 +104,9 @@ test_snapshots_show_what_each_function_did_between_them() {
 	kpshim report a >said
 	has_line said '^serve +app +100.0% .* 3,500 '
 	expect_not_in said 'load ' lasted 7.77
+	simulated a '.run_id = "one" | .process.started_monotonic_ns = 4000' 'app|serve|4600' 'app|load|5000'
+	kpshim report a >said 2>&1
+	expect_not_in said 'no final report'
 }
 
 test_one_run_a_side_is_a_verdict() {
@@ -250,11 +253,18 @@ test_exports_have_no_time_of_the_engine() {
 	expect github.out 'all(.extra == "1 run, simulated")'
 }
 
+test_a_narrow_terminal_keeps_long_names() {
+	simulated base . 'a-program-with-a-long-name|parser::read_one_record|60000000000'
+	simulated new . 'a-program-with-a-long-name|parser::read_one_record|70000000000'
+	COLUMNS=70 prints parser::read_one_record kpshim report --by function base
+	COLUMNS=70 prints parser::read_one_record kpshim compare base new
+}
+
 test_the_page_has_functions() {
 	simulated a . 'app|<b>parse</b>|60000001' 'libz.so.1||40000000'
 	kpshim export --to html a >page.html
 	browse page.html \
-		'all("h2").map((h) => h.textContent).join() === "Threads,Functions,Flame graph,Notes"' \
+		'all("h2").map((h) => h.textContent).join() === "Threads,Flame graph,Functions,Notes"' \
 		'text("header").includes("simulated by Valgrind") && !/elapsed|samples/.test(text("main"))' \
 		'text("[aria-label=Functions] tbody").startsWith("<b>parse</b>app60,000,001")' \
 		'text("[aria-label=Functions] tbody").includes("(no symbol)libz.so.1")' \
