@@ -7,25 +7,25 @@
 #include <sys/syscall.h>
 
 #ifdef __x86_64__
-#define KP_BY_CPU(x86_64, arm64) x86_64
+#define KP_FOR_CPU(x86_64, arm64) x86_64
 #else
-#define KP_BY_CPU(x86_64, arm64) arm64
+#define KP_FOR_CPU(x86_64, arm64) arm64
 #endif
 
 #ifndef SYS_renameat2
-#define SYS_renameat2 KP_BY_CPU(316, 276)
+#define SYS_renameat2 KP_FOR_CPU(316, 276)
 #endif
 #ifndef SYS_seccomp
-#define SYS_seccomp KP_BY_CPU(317, 277)
+#define SYS_seccomp KP_FOR_CPU(317, 277)
 #endif
 #ifndef SYS_getrandom
-#define SYS_getrandom KP_BY_CPU(318, 278)
+#define SYS_getrandom KP_FOR_CPU(318, 278)
 #endif
 #ifndef SYS_memfd_create
-#define SYS_memfd_create KP_BY_CPU(319, 279)
+#define SYS_memfd_create KP_FOR_CPU(319, 279)
 #endif
 #ifndef SYS_execveat
-#define SYS_execveat KP_BY_CPU(322, 281)
+#define SYS_execveat KP_FOR_CPU(322, 281)
 #endif
 #ifndef SYS_pidfd_send_signal
 #define SYS_pidfd_send_signal 424
