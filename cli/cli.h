@@ -7,6 +7,7 @@
 #include "formats/units.h"
 
 #include <getopt.h>
+#include <jansson.h>
 
 #define KP_EXIT_EXCEEDED 1
 #define KP_EXIT_MISUSE 2
@@ -20,7 +21,7 @@ struct kp_command {
 
 extern const struct kp_command kp_run_command, kp_watch_command, kp_snap_command, kp_report_command,
 	kp_compare_command, kp_export_command, kp_import_command, kp_list_command,
-	kp_doctor_command;
+	kp_doctor_command, kp_bench_command;
 
 /* messages.c */
 extern struct kp_arena kp_scratch; /* lasts as long as the command */
@@ -49,6 +50,8 @@ const char *kp_join_words(const char *const *words, size_t nr_words, const char 
 size_t kp_option_choice(const char *option, const char *text, const char *const *choices,
 			size_t nr_choices);
 enum kp_grouping kp_option_grouping(const char *text);
+/* The name of a benchmark, without blanks around it. */
+const char *kp_option_name(const char *text);
 /* A number of rows; SIZE_MAX for "all". */
 size_t kp_option_top(const char *text);
 size_t kp_option_event(const char *option, const char *text, const struct kp_report *report);
@@ -75,6 +78,8 @@ void kp_make_directories(const char *path);
 struct kp_file kp_file_create(const char *path);
 void kp_file_finish(struct kp_file *file);
 void kp_save_report(const char *path, const struct kp_report *report);
+/* Consumes `lists`, which kp_json_output explains. */
+void kp_save_report_with(const char *path, const struct kp_report *report, json_t *lists);
 /* Refuses an output that is this input. */
 void kp_refuse_overwrite(const char *output, const char *input);
 /* The library or helper of this name that belongs to this command, or NULL. */

@@ -11,7 +11,7 @@ _kpshim() {
 
 	COMPREPLY=()
 	if [ "$COMP_CWORD" = 1 ]; then
-		_kpshim_offer "run watch snap report compare export import list doctor --help --version"
+		_kpshim_offer "run watch snap report compare bench trend export import list doctor --help --version"
 		return
 	fi
 	if [ "$previous" = -- ] && [ "$command" = run ]; then
@@ -21,9 +21,9 @@ _kpshim() {
 	case $previous in
 	--by)
 		if [ "$command" = compare ]; then
-			_kpshim_offer "thread region function"
+			_kpshim_offer "benchmark program command thread region function"
 		else
-			_kpshim_offer "thread name routine process program rank region cpu function"
+			_kpshim_offer "thread name routine process program command benchmark rank region cpu function"
 		fi
 		;;
 	--top) _kpshim_offer all ;;

@@ -12,6 +12,7 @@ struct format {
 	void (*write)(const struct kp_export *export);
 	enum kp_grouping by; /* the fewest rows that it needs */
 	bool takes_by;
+	bool names_results; /* so it gives each command its own */
 	bool needs_functions;
 	bool takes_mixed; /* it can tell simulated counts from real ones */
 };
@@ -49,7 +50,11 @@ static void write_trace(const struct kp_export *export)
 
 static void write_page(const struct kp_export *export)
 {
-	kp_write_page(export->file, &export->report, 1, NULL);
+	KP_LIST(const struct kp_report *) reports = { 0 };
+
+	kp_each(result, &export->results)
+		*kp_push(&kp_scratch, &reports) = result->report;
+	kp_write_page(export->file, reports.items, reports.length, NULL);
 }
 
 /* The help, the checks of options and bash's completion all come from here. */
@@ -66,14 +71,17 @@ static const struct format formats[] = {
 	{ .name = "bencher",
 	  .help = "Bencher Metric Format",
 	  .write = kp_write_bencher,
+	  .names_results = true,
 	  .by = KP_BY_CPU },
 	{ .name = "github",
 	  .help = "github-action-benchmark's customSmallerIsBetter",
 	  .write = kp_write_github,
+	  .names_results = true,
 	  .by = KP_BY_CPU },
 	{ .name = "prometheus",
 	  .help = "a file for node_exporter's textfile collector",
 	  .write = kp_write_prometheus,
+	  .names_results = true,
 	  .by = KP_BY_NAME },
 	{ .name = "perfetto",
 	  .help = "a trace with lifetimes and counter tracks",
@@ -122,10 +130,60 @@ static void compose_help(void)
 	kp_append(help, sizeof(help),
 		  "  -o, --output FILE   (stdout)\n"
 		  "  --by WHAT           groups the rows of %s, as in 'kpshim report'\n"
-		  "  --name NAME         for bencher, github and prometheus (the command line)\n"
+		  "  --name NAME         for bencher, github and prometheus (its name, or the "
+		  "command)\n"
 		  "  -e, --event EVENT   for folded (the one with the most samples, or "
 		  "instructions)\n",
 		  formats_that_take_by());
+}
+
+static const char *unique_name(struct kp_index *taken, const char *wanted)
+{
+	const size_t nr_taken = taken->keys.length;
+	const char *name = wanted;
+
+	for (size_t number = 2; kp_index_add_text(&kp_scratch, taken, name) < nr_taken; number++)
+		name = kp_print(&kp_scratch, "%s (%zu)", wanted, number);
+	return name;
+}
+
+static void check_result(const struct format *format, const struct kp_result *result)
+{
+	const struct kp_report *report = result->report;
+	struct kp_strings partial = { 0 };
+
+	if (!format->takes_mixed && kp_report_is_simulated(report) && kp_report_is_real(report))
+		kp_die("these reports have both simulated and real runs, and %s could not show "
+		       "that their sums are partial: export them apart",
+		       format->name);
+	if (result->failure)
+		kp_tell("warning: '%s' failed, with %s", result->name, result->failure);
+	for (size_t i = 0; i < report->events.length; i++)
+		if (kp_result_is_partial(result, i))
+			kp_strings_add(&kp_scratch, &partial, report->events.items[i].name);
+	if (partial.length)
+		kp_tell("warning: '%s' has partial totals of %s", result->name,
+			kp_join_words(partial.items, partial.length, "and"));
+}
+
+static void add_results(struct kp_export *export, const struct format *format, const char *given)
+{
+	const struct kp_reports reports = kp_inputs_benchmarks(&inputs);
+	struct kp_index taken = { 0 };
+
+	kp_each(report, &reports) {
+		const char *own = kp_print(&kp_scratch, "%.*s", LONGEST_NAME,
+					   kp_report_name(*report, &kp_scratch));
+		const char *name = !given ? own
+				   : reports.length == 1
+					   ? given
+					   : kp_print(&kp_scratch, "%s/%s", given, own);
+		struct kp_result *result = kp_push(&kp_scratch, &export->results);
+
+		*result = (struct kp_result){ *report, unique_name(&taken, name),
+					      kp_report_failure(*report, &kp_scratch) };
+		check_result(format, result);
+	}
 }
 
 static int run(int argc, char **argv)
@@ -136,8 +194,8 @@ static int run(int argc, char **argv)
 						 { "name", required_argument, NULL, 'n' },
 						 { "event", required_argument, NULL, 'e' },
 						 KP_END_OF_OPTIONS };
-	struct kp_export export = { .catalog = &inputs.catalog, .by = KP_NR_GROUPINGS };
-	const char *output = NULL, *event = NULL;
+	struct kp_export export = { .by = KP_NR_GROUPINGS };
+	const char *output = NULL, *event = NULL, *name = NULL;
 	const struct format *format = NULL;
 
 	compose_help();
@@ -147,7 +205,7 @@ static int run(int argc, char **argv)
 		else if (option == 'b')
 			export.by = kp_option_grouping(optarg);
 		else
-			*(option == 'o' ? &output : option == 'n' ? &export.name : &event) = optarg;
+			*(option == 'o' ? &output : option == 'n' ? &name : &event) = optarg;
 	}
 	if (!format || optind == argc)
 		kp_misuse("name a format with --to, and a report or a directory of them");
@@ -158,17 +216,11 @@ static int run(int argc, char **argv)
 	kp_each(input, &inputs.files)
 		kp_refuse_overwrite(output, input->path);
 	export.by = export.by == KP_NR_GROUPINGS ? format->by : export.by;
+	inputs.catalog.splits_commands = format->names_results && !name;
 	export.report = kp_inputs_merge(&inputs, export.by);
 	export.event = kp_option_event("--event", event, export.report);
-	export.name = export.name ? export.name
-				  : kp_print(&kp_scratch, "%.*s", LONGEST_NAME,
-					     kp_report_title(export.report, &kp_scratch));
 	kp_inputs_describe(&inputs, "read ");
-	if (!format->takes_mixed && kp_report_is_simulated(export.report) &&
-	    kp_report_is_real(export.report))
-		kp_die("these reports have both simulated and real runs, and %s could not show "
-		       "that their sums are partial: export them apart",
-		       format->name);
+	add_results(&export, format, name);
 	if (format->needs_functions || export.by == KP_BY_FUNCTION)
 		kp_require_functions(export.report, export.event);
 

@@ -69,14 +69,22 @@ void kp_file_finish(struct kp_file *file)
 		kp_die("cannot write %s: %s", file->path, strerror(errno));
 }
 
-void kp_save_report(const char *path, const struct kp_report *report)
+void kp_save_report_with(const char *path, const struct kp_report *report, json_t *lists)
 {
 	struct kp_file file = kp_file_create(path);
+	const struct kp_json_output output = { .sink = kp_json_file_sink,
+					       .context = file.stream,
+					       .lists = lists };
 
-	if (kp_json_write(report, &(struct kp_json_output){ .sink = kp_json_file_sink,
-							    .context = file.stream }) == -ENOMEM)
+	if (kp_json_write(report, &output) == -ENOMEM)
 		kp_out_of_memory();
 	kp_file_finish(&file);
+	json_decref(lists);
+}
+
+void kp_save_report(const char *path, const struct kp_report *report)
+{
+	kp_save_report_with(path, report, NULL);
 }
 
 void kp_refuse_overwrite(const char *output, const char *input)

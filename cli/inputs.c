@@ -1,6 +1,5 @@
 #include "cli/inputs.h"
 
-#include "core/report/functions.h"
 #include "formats/json/json.h"
 
 #include <dirent.h>
@@ -16,10 +15,10 @@
 
 static void add_file(struct kp_inputs *inputs, const char *path, uint32_t directory)
 {
-	const size_t at = kp_index_add_text(&kp_scratch, &inputs->paths, path);
+	const size_t at = kp_index_add_text(&inputs->arena, &inputs->paths, path);
 
 	if (at == inputs->files.length)
-		*kp_push(&kp_scratch, &inputs->files) =
+		*kp_push(&inputs->arena, &inputs->files) =
 			(struct kp_input_file){ inputs->paths.keys.items[at].bytes, directory,
 						NULL };
 }
@@ -148,15 +147,29 @@ bool kp_try_report(const char *path, struct kp_report *report)
 
 void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_report *report)
 {
+	struct kp_last_document *last = inputs->last;
 	const struct kp_location *location = &inputs->locations.items[entry];
+	const struct kp_location *first = location - KP_MAX(location->member, 1) + 1;
 	const struct kp_input_file *input = &inputs->files.items[location->file];
-	FILE *file = open_file(input);
 	struct kp_error err;
+	int ret = 1;
 
-	fseek(file, location->offset, SEEK_SET);
-	if (kp_json_read(file, report, &err) <= 0)
+	last->json.file = open_file(input);
+	if (location->member <= 1 || last->first != first) {
+		kp_json_input_deinit(&last->json);
+		fseek(last->json.file, first->offset, SEEK_SET);
+		ret = kp_json_next(&last->json, report, &err);
+		last->first = first;
+		if (location->member > 1)
+			kp_report_deinit(report);
+	}
+	if (ret > 0 && location->member > 1) {
+		last->json.next = location->member - 1;
+		ret = kp_json_next(&last->json, report, &err);
+	}
+	if (ret <= 0)
 		kp_die("%s: it changed while it was being read", input->path);
-	fclose(file);
+	fclose(last->json.file);
 }
 
 const char *kp_log_path(const char *output)
@@ -165,9 +178,9 @@ const char *kp_log_path(const char *output)
 			kp_ends_with(output, ".json") ? "l" : ".jsonl");
 }
 
-static void merge(struct kp_inputs *inputs, const struct kp_report *report)
+void kp_inputs_add_to_merge(struct kp_merge *merge, const struct kp_report *report)
 {
-	if (kp_merge_add(&inputs->merge, report))
+	if (kp_merge_add(merge, report))
 		kp_die("these reports have more than %d different events", KP_MAX_REPORT_EVENTS);
 }
 
@@ -176,23 +189,24 @@ static void catalog_file(struct kp_inputs *inputs, uint32_t number)
 {
 	const struct kp_input_file input = inputs->files.items[number];
 	FILE *file = open_file(&input);
+	struct kp_json_input json = { .file = file };
 	struct kp_report report;
 	struct kp_error err;
 	struct stat status;
 	int ret = kp_json_begin(file, &err);
 
 	for (int64_t offset = ftell(file);
-	     ret >= 0 && (ret = kp_json_read(file, &report, &err)) > 0; offset = ftell(file)) {
+	     ret >= 0 && (ret = kp_json_next(&json, &report, &err)) > 0; offset = ftell(file)) {
 		const struct kp_entry *entry =
 			kp_catalog_add(&inputs->catalog, &report, input.directory);
-		const bool is_merged =
-			entry->final && !entry->is_copy && !inputs->catalog.may_have_repeats;
+		const bool is_merged = inputs->is_merging && entry->final && !entry->is_copy &&
+				       !inputs->catalog.may_have_repeats;
 
-		*kp_push(&kp_scratch, &inputs->locations) =
-			(struct kp_location){ number, is_merged, (uint32_t)report.process.pid,
-					      offset };
+		*kp_push(&inputs->arena, &inputs->locations) =
+			(struct kp_location){ number, (uint32_t)json.next, is_merged,
+					      (uint32_t)report.process.pid, offset };
 		if (is_merged)
-			merge(inputs, &report);
+			kp_inputs_add_to_merge(&inputs->merge, &report);
 		/* A watch that was killed, or still runs, has its intervals in its log. */
 		if (!report.final && kp_equal(report.trigger, "watch") &&
 		    !stat(kp_log_path(input.path), &status) && status.st_size)
@@ -227,7 +241,8 @@ static size_t root_file_of(const struct kp_inputs *inputs, const struct kp_locat
 static void mark_stale(struct kp_inputs *inputs)
 {
 	struct kp_catalog *catalog = &inputs->catalog;
-	uint32_t *launches = kp_arena_alloc(&kp_scratch, inputs->files.length * sizeof(*launches));
+	uint32_t *launches =
+		kp_arena_alloc(&inputs->arena, inputs->files.length * sizeof(*launches));
 
 	for (size_t i = 0; i < catalog->entries.length; i++)
 		launches[inputs->locations.items[i].file] = catalog->entries.items[i].launch;
@@ -241,81 +256,14 @@ static void mark_stale(struct kp_inputs *inputs)
 	}
 }
 
-struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by)
+void kp_inputs_read(struct kp_inputs *inputs)
 {
-	struct kp_catalog *catalog = &inputs->catalog;
-	struct kp_report report;
-	bool is_done = true;
-
-	kp_merge_init(&inputs->merge, by);
+	inputs->last = kp_arena_alloc(&inputs->arena, sizeof(*inputs->last));
 	for (uint32_t i = 0; i < inputs->files.length; i++)
 		catalog_file(inputs, i);
 	mark_stale(inputs);
-	kp_catalog_choose(catalog);
-	if (!catalog->nr_runs)
+	kp_catalog_choose(&inputs->catalog);
+	if (!inputs->catalog.nr_runs)
 		kp_die("%s: these reports are all left over from earlier runs",
 		       inputs->files.items->path);
-	for (size_t i = 0; i < catalog->entries.length; i++)
-		is_done &=
-			catalog->entries.items[i].is_chosen == inputs->locations.items[i].is_merged;
-	if (!is_done) {
-		kp_report_deinit(&inputs->merge.report);
-		kp_merge_init(&inputs->merge, by);
-	}
-	for (size_t i = 0; !is_done && i < catalog->entries.length; i++) {
-		if (!catalog->entries.items[i].is_chosen)
-			continue;
-		kp_inputs_load(inputs, i, &report);
-		merge(inputs, &report);
-		kp_report_deinit(&report);
-	}
-
-	struct kp_report *merged = kp_merge_finish(&inputs->merge);
-
-	merged->nr_runs = (int64_t)catalog->nr_runs;
-	merged->nr_processes = 0;
-	kp_each(launch, &catalog->launches)
-		merged->nr_processes += launch->is_chosen ? launch->nr_processes : 0;
-	if (!merged->clock && !kp_report_is_simulated(merged))
-		merged->process.elapsed_ns = catalog->elapsed_ns;
-	return merged;
-}
-
-void kp_inputs_describe(const struct kp_inputs *inputs, const char *label)
-{
-	const struct kp_catalog *catalog = &inputs->catalog;
-	struct kp_arena *arena = &kp_scratch;
-	const size_t nr_commands = catalog->repeats.length;
-
-	kp_tell("%s%s, %s%s%s", label, kp_show_number_of(arena, catalog->nr_runs, "run"),
-		kp_show_number_of(arena, catalog->nr_processes, "process"),
-		nr_commands > 1 ? kp_print(arena, "; %zu commands or ranks add up", nr_commands)
-				: "",
-		catalog->nr_runs > nr_commands ? "; of repeats, the median run stands" : "");
-	if (catalog->nr_superseded)
-		kp_tell("%sleft out %s from before the last 'kpshim run' in the same directory; "
-			"name their files to read them, or run with --append",
-			label, kp_show_number_of(arena, catalog->nr_superseded, "older run"));
-	if (catalog->nr_stale)
-		kp_tell("%sleft out the files of %s whose first report has been replaced", label,
-			kp_show_number_of(arena, catalog->nr_stale, "stale run"));
-	if (catalog->nr_unfinished)
-		kp_tell(catalog->has_final ? "%sleft out %s with snapshots but no final report"
-					   : "%sthere is no final report, only snapshots of %s",
-			label, kp_show_number_of(arena, catalog->nr_unfinished, "process"));
-}
-
-void kp_require_functions(const struct kp_report *report, size_t event)
-{
-	const size_t best = kp_report_profiled_event(report, event);
-
-	if (best == KP_NOT_FOUND)
-		kp_die("these reports have no samples, and no counts for functions; those come "
-		       "from "
-		       "'kpshim run --sample' and 'kpshim run --simulate'");
-	if (event != KP_NOT_FOUND && event != best)
-		kp_die("these reports have no %s; try '%s'",
-		       kp_report_is_simulated(report) ? "counts of that event for functions"
-						      : "samples of that event",
-		       report->events.items[best].name);
 }

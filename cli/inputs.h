@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "core/report/catalog.h"
+#include "formats/json/json.h"
 
 struct kp_input_file {
 	const char *path;
@@ -12,29 +13,47 @@ struct kp_input_file {
 
 struct kp_location {
 	uint32_t file;
+	uint32_t member; /* of a document with several benchmarks, from 1 */
 	bool is_merged;
 	uint32_t pid;
 	int64_t offset;
 };
 
-/* All zero is empty. */
+/* A document's benchmarks are asked for one after another, so it is parsed once. */
+struct kp_last_document {
+	struct kp_json_input json;
+	const struct kp_location *first;
+};
+
+/* All zero is empty. The catalog's options may be set until the files are read. */
 struct kp_inputs {
+	struct kp_arena arena;
 	KP_LIST(struct kp_input_file) files;
 	KP_LIST(struct kp_location) locations; /* of the catalog's entries */
+	struct kp_last_document *last;
 	struct kp_index paths;
 	uint32_t nr_directories;
 	struct kp_catalog catalog;
 	struct kp_merge merge;
+	bool is_merging; /* as the files are read */
+	KP_LIST(struct kp_merge *) parts;
 };
 
 /* A file, a directory of them, or "-" for stdin. */
 void kp_inputs_add(struct kp_inputs *inputs, const char *path);
-/* Reads all files, and merges the chosen reports. */
+/* Reads all files into the catalog. */
+void kp_inputs_read(struct kp_inputs *inputs);
+/* The same, and merges the chosen reports. */
 struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by);
+/* After that, a merge of each benchmark by itself, with its repeats. */
+struct kp_reports kp_inputs_benchmarks(struct kp_inputs *inputs);
+/* Releases those reports too. */
+void kp_inputs_deinit(struct kp_inputs *inputs);
 /* Says on stderr how many runs and processes there are, and what was left out. */
 void kp_inputs_describe(const struct kp_inputs *inputs, const char *label);
 /* Ends the command unless there are counts for functions: of `event`, unless KP_NOT_FOUND. */
 void kp_require_functions(const struct kp_report *report, size_t event);
+void kp_inputs_add_to_merge(struct kp_merge *merge, const struct kp_report *report);
 /* Reads one entry again. The caller releases the report. */
 void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_report *report);
 

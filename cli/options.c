@@ -104,6 +104,13 @@ enum kp_grouping kp_option_grouping(const char *text)
 	return (enum kp_grouping)kp_option_choice("--by", text, kp_grouping_names, KP_NR_GROUPINGS);
 }
 
+const char *kp_option_name(const char *text)
+{
+	if (!*trimmed(text))
+		kp_misuse("--name is empty");
+	return trimmed(text);
+}
+
 size_t kp_option_top(const char *text)
 {
 	return kp_equal_any_case(trimmed(text), "all")

@@ -2,7 +2,6 @@
 #include "formats/json/json.h"
 #include "formats/summary/summary.h"
 
-#include <errno.h>
 #include <string.h>
 
 /* More files than this are a whole build or job, where single threads say little. */
@@ -83,23 +82,20 @@ static void check_grouping(const struct kp_report *report, enum kp_grouping by)
 		kp_tell("these reports have no regions; programs mark them with kpshim.h");
 }
 
-static void print_json(const struct kp_view *view, size_t most_functions)
+static void print_json(struct kp_inputs *inputs, const struct kp_view *view, size_t most_functions)
 {
-	if (view->by != KP_BY_FUNCTION) {
-		kp_save_report(NULL, view->report);
-		return;
+	json_t *lists = kp_repeats_json(view->report);
+
+	if (view->by == KP_BY_FUNCTION)
+		json_object_set_new(lists, "functions",
+				    kp_functions_json(view->report, view->lead, most_functions));
+	/* A verdict or an export must be able to take the sum apart again. */
+	if (inputs->catalog.benchmarks.length > 1) {
+		const struct kp_reports benchmarks = kp_inputs_benchmarks(inputs);
+
+		json_object_set_new(lists, "benchmarks", kp_benchmarks_json(&benchmarks));
 	}
-
-	json_t *functions = kp_functions_json(view->report, view->lead, most_functions);
-	struct kp_file file = kp_file_create(NULL);
-	const struct kp_json_output output = { .sink = kp_json_file_sink,
-					       .context = file.stream,
-					       .functions = functions };
-
-	if (kp_json_write(view->report, &output) == -ENOMEM)
-		kp_out_of_memory();
-	kp_file_finish(&file);
-	json_decref(functions);
+	kp_save_report_with(NULL, view->report, lists);
 }
 
 static int run(int argc, char **argv)
@@ -132,6 +128,7 @@ static int run(int argc, char **argv)
 		kp_inputs_add(&inputs, argv[i]);
 	if (view.by == KP_NR_GROUPINGS)
 		view.by = inputs.files.length > FEW_FILES && !as_json ? KP_BY_NAME : KP_BY_THREAD;
+	inputs.catalog.keeps_rows = as_json;
 	view.report = kp_inputs_merge(&inputs, view.by);
 	view.lead = sort ? kp_option_event("--sort", sort, view.report)
 			 : kp_report_lead_event(view.report);
@@ -145,7 +142,7 @@ static int run(int argc, char **argv)
 		history && !inputs.catalog.has_final && inputs.catalog.nr_unfinished == 1;
 
 	if (as_json) {
-		print_json(&view, top ? top : SIZE_MAX);
+		print_json(&inputs, &view, top ? top : SIZE_MAX);
 		return 0;
 	}
 	if (!has_only_changes)
@@ -163,8 +160,9 @@ const struct kp_command kp_report_command = {
 	"Shows reports as tables. A PATH is a report, a directory of them, or - for stdin.\n"
 	"Processes, ranks and different commands add up; of repeats, the median run is shown.\n"
 	"Given snapshots of one process, it shows what changed between them.\n\n"
-	"  --by WHAT      thread, name, routine, process, program, rank, region, cpu or function\n"
-	"                 (thread; or name, for more than 200 files)\n"
+	"  --by WHAT      thread, name, routine, process, program, command, benchmark, rank, "
+	"region,\n"
+	"                 cpu or function (thread; or name, for more than 200 files)\n"
 	"  --sort EVENT   the event that sorts the rows and gives their share\n"
 	"                 (CPU time; or instructions, if simulated)\n"
 	"  --top N|all    rows in each table (25)\n"

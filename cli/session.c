@@ -158,6 +158,7 @@ void kp_session_open(struct kp_watch *watch, const struct kp_watch_spec *spec)
 	permitted.forbidden = kp_perf_forbidden();
 	if (kp_watch_open(watch, &permitted, &err))
 		kp_die("%s", err.text);
+	watch->report.benchmark = kp_setting("KPSHIM_NAME");
 	kp_tags_parse(&watch->report.arena, kp_setting("KPSHIM_TAGS"), &watch->report.tags,
 		      &watch->report.warnings);
 }

@@ -26,7 +26,7 @@ void kp_session_run(struct kp_session *session);
 /* For a session with no watch: takes the signals of this long. Gives whether to go on. */
 bool kp_session_wait(struct kp_session *session, int timeout_ms);
 
-/* KPSHIM_SOURCE, KPSHIM_TAGS and KPSHIM_ARGS mean the same outside as inside. */
+/* KPSHIM_SOURCE, KPSHIM_NAME, KPSHIM_TAGS and KPSHIM_ARGS mean the same outside as inside. */
 enum kp_source kp_setting_source(void);
 bool kp_setting_args(void);
 void kp_session_open(struct kp_watch *watch, const struct kp_watch_spec *spec);

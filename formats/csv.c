@@ -78,61 +78,138 @@ static void put_context(FILE *file, const struct kp_row *row)
 	put_number(file, row->end_ns);
 }
 
-static void put_table(const struct kp_export *export, const char *heading,
-		      const struct kp_rows *rows, void (*put_keys)(FILE *, const struct kp_row *))
+static struct kp_rows function_rows(struct kp_arena *arena, const struct kp_export *export,
+				    const struct kp_report *report)
 {
-	const struct kp_columns *events = &export->report->events;
-	FILE *file = export->file;
+	const size_t chosen =
+		export->event == KP_NOT_FOUND
+			? KP_NOT_FOUND
+			: kp_report_find_event(report,
+					       export->report->events.items[export->event].name);
+	const struct kp_functions functions =
+		kp_functions_of(arena, report, kp_report_profiled_event(report, chosen));
+	struct kp_rows rows = { 0 };
 
-	fputs(heading, file);
-	kp_each(event, events) {
+	kp_each(function, &functions)
+		*kp_push(arena, &rows) = (struct kp_row){ .name = function->name,
+							  .program = function->module,
+							  .counts = function->counts };
+	return rows;
+}
+
+struct table {
+	const struct kp_export *export;
+	const char *heading;
+	void (*put_keys)(FILE *, const struct kp_row *);
+	/* The columns after the events, which are there only if some row needs them. */
+	bool has_benchmark, has_failure, has_partial;
+};
+
+static struct kp_rows rows_of(struct kp_arena *arena, const struct table *table,
+			      const struct kp_report *report)
+{
+	if (table->put_keys == put_function)
+		return function_rows(arena, table->export, report);
+	if (table->put_keys == put_region)
+		return report->threads.length ? report->threads.items->regions
+					      : (struct kp_rows){ 0 };
+	return table->put_keys == put_cpu	? report->cpus
+	       : table->put_keys == put_context ? report->contexts
+						: report->threads;
+}
+
+static const char *partial_events(struct kp_arena *arena, const struct kp_result *result)
+{
+	const char *names = "";
+
+	for (size_t i = 0; i < result->report->events.length; i++)
+		if (kp_result_is_partial(result, i))
+			names = kp_arena_format(arena, "%s%s%s", names, *names ? " " : "",
+						result->report->events.items[i].name);
+	return names;
+}
+
+static void put_last(FILE *file, bool is_there, const char *text)
+{
+	if (is_there) {
 		fputc(',', file);
-		put_text(file, event->name);
+		put_text(file, text);
 	}
-	fputs("\r\n", file);
-	kp_each(row, rows) {
-		put_keys(file, row);
+}
+
+static void put_count(FILE *file, const struct kp_column *event, const struct kp_count *count)
+{
+	if (count->known && event->scale)
+		fprintf(file, "%.9g", kp_count_real(event, count));
+	else if (count->known)
+		fprintf(file, "%lu", count->value);
+}
+
+static void put_rows(const struct table *table, const struct kp_result *result)
+{
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	const struct kp_columns *events = &table->export->report->events;
+	const struct kp_report *report = result->report;
+	const struct kp_rows rows = rows_of(&arena, table, report);
+	const char *partial = partial_events(&arena, result);
+	size_t *positions = kp_arena_take(&arena, events->length * sizeof(*positions));
+	FILE *file = table->export->file;
+
+	for (size_t i = 0; i < events->length; i++)
+		positions[i] = kp_report_find_event(report, events->items[i].name);
+	kp_each(row, &rows) {
+		table->put_keys(file, row);
 		for (size_t i = 0; i < events->length; i++) {
 			fputs(i ? "," : "", file);
-			if (row->counts[i].known && events->items[i].scale)
-				fprintf(file, "%.9g",
-					kp_count_real(&events->items[i], &row->counts[i]));
-			else if (row->counts[i].known)
-				fprintf(file, "%lu", row->counts[i].value);
+			if (positions[i] != KP_NOT_FOUND)
+				put_count(file, &report->events.items[positions[i]],
+					  &row->counts[positions[i]]);
 		}
+		put_last(file, table->export->by == KP_BY_COMMAND, row->command);
+		put_last(file, table->has_benchmark, report->benchmark);
+		put_last(file, table->has_failure, result->failure);
+		put_last(file, table->has_partial, partial);
 		fputs("\r\n", file);
 	}
 }
 
-static void put_functions(const struct kp_export *export)
-{
-	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
-	const struct kp_functions functions = kp_functions_of(
-		&arena, export->report, kp_report_profiled_event(export->report, export->event));
-	struct kp_rows rows = { 0 };
-
-	kp_each(function, &functions)
-		*kp_push(&arena, &rows) = (struct kp_row){ .name = function->name,
-							   .program = function->module,
-							   .counts = function->counts };
-	put_table(export, "function,module", &rows, put_function);
-}
-
-void kp_write_csv(const struct kp_export *export)
+static struct table table_for(const struct kp_export *export)
 {
 	const struct kp_report *report = export->report;
 
 	if (export->by == KP_BY_FUNCTION)
-		put_functions(export);
-	else if (export->by == KP_BY_CPU || (!report->threads.length && report->cpus.length))
-		put_table(export, "cpu", &report->cpus, put_cpu);
-	else if (!report->threads.length && report->contexts.length)
-		put_table(export, "context,start_ns,end_ns", &report->contexts, put_context);
-	else if (export->by == KP_BY_REGION && report->threads.length)
-		put_table(export, "region,calls", &report->threads.items->regions, put_region);
-	else
-		put_table(
-			export,
-			"pid,tid,name,start_routine,program,state,rank,nr_threads,start_ns,end_ns",
-			&report->threads, put_thread);
+		return (struct table){ export, "function,module", .put_keys = put_function };
+	if (export->by == KP_BY_CPU || (!report->threads.length && report->cpus.length))
+		return (struct table){ export, "cpu", .put_keys = put_cpu };
+	if (!report->threads.length && report->contexts.length)
+		return (struct table){ export, "context,start_ns,end_ns", .put_keys = put_context };
+	if (export->by == KP_BY_REGION && report->threads.length)
+		return (struct table){ export, "region,calls", .put_keys = put_region };
+	return (struct table){
+		export, "pid,tid,name,start_routine,program,state,rank,nr_threads,start_ns,end_ns",
+		.put_keys = put_thread
+	};
+}
+
+void kp_write_csv(const struct kp_export *export)
+{
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	struct table table = table_for(export);
+	FILE *file = export->file;
+
+	kp_each(result, &export->results) {
+		table.has_benchmark |= result->report->benchmark != NULL;
+		table.has_failure |= result->failure != NULL;
+		table.has_partial |= *partial_events(&arena, result) != '\0';
+	}
+	fputs(table.heading, file);
+	kp_each(event, &export->report->events)
+		put_last(file, true, event->name);
+	put_last(file, export->by == KP_BY_COMMAND, "command");
+	put_last(file, table.has_benchmark, "benchmark");
+	put_last(file, table.has_failure, "failed");
+	put_last(file, table.has_partial, "partial");
+	fputs("\r\n", file);
+	kp_each(result, &export->results)
+		put_rows(&table, result);
 }

@@ -23,10 +23,9 @@ static const char *metric_unit(const struct kp_ratio *ratio, const struct kp_col
 					       : "CPUs utilized";
 }
 
-void kp_write_perf_stat(const struct kp_export *export)
+static void put_result(FILE *file, const struct kp_result *result)
 {
-	const struct kp_report *report = export->report;
-	FILE *file = export->file;
+	const struct kp_report *report = result->report;
 
 	for (size_t i = 0; i < report->events.length; i++) {
 		const struct kp_column *event = &report->events.items[i];
@@ -55,6 +54,16 @@ void kp_write_perf_stat(const struct kp_export *export)
 				: 100,
 			isnan(figure) ? 0 : figure);
 		put_text(file, "metric-unit", isnan(figure) ? "" : metric_unit(&ratio, event));
-		fputs("}\n", file);
+		if (report->benchmark)
+			put_text(file, "benchmark", result->name);
+		if (result->failure)
+			put_text(file, "failed", result->failure);
+		fputs(kp_result_is_partial(result, i) ? ", \"partial\" : true}\n" : "}\n", file);
 	}
+}
+
+void kp_write_perf_stat(const struct kp_export *export)
+{
+	kp_each(result, &export->results)
+		put_result(export->file, result);
 }

@@ -20,16 +20,20 @@ static void put_label(FILE *file, const char *key, const char *text)
 }
 
 /* The labels that every sample has: the name, and each tag whose key stays distinct. */
-static void start_sample(const struct kp_export *export, const char *metric)
+static void start_sample(FILE *file, const struct kp_result *result, const char *metric)
 {
 	char memory[4096] __attribute__((aligned(16)));
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena;
 	struct kp_strings keys = { 0 };
 
 	kp_arena_init(&arena, memory, sizeof(memory));
-	fprintf(export->file, "%s{", metric);
-	put_label(export->file, "command", export->name);
-	kp_each(tag, &export->report->tags) {
+	fprintf(file, "%s{", metric);
+	put_label(file, "command", result->name);
+	if (result->report->benchmark)
+		put_label(file, ",benchmark", result->report->benchmark);
+	if (result->failure)
+		put_label(file, ",failed", result->failure);
+	kp_each(tag, &result->report->tags) {
 		char *key = kp_print(&arena, "tag_%s", tag->key);
 
 		for (char *c = key; *c; c++)
@@ -37,75 +41,94 @@ static void start_sample(const struct kp_export *export, const char *metric)
 		if (kp_strings_have(&keys, key))
 			continue;
 		kp_strings_add(&arena, &keys, key);
-		fputc(',', export->file);
-		put_label(export->file, key, tag->value);
+		fputc(',', file);
+		put_label(file, key, tag->value);
 	}
 }
 
-/* Times and other counts are two families, since a metric has one unit. */
-static void put_family(const struct kp_export *export, const char *kind, const struct kp_rows *rows,
-		       bool of_time)
+/* A metric's samples must come together. Times and other counts are two, as each has one unit. */
+struct family {
+	FILE *file;
+	const char *metric, *kind;
+	bool of_time, has_begun;
+};
+
+static void put_sample(struct family *family, const struct kp_result *result,
+		       const struct kp_row *row, size_t position)
 {
-	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
-	const char *metric = kp_print(&arena, "kpshim_%s%s%s_total", kind, *kind ? "_" : "",
-				      of_time ? "clock_seconds" : "events");
-	FILE *file = export->file;
-	bool is_first = true;
+	const struct kp_column *event = &result->report->events.items[position];
+	const struct kp_count *count = &row->counts[position];
+	FILE *file = family->file;
+	char key[16], cpu[24];
 
-	kp_each(row, rows) {
-		for (size_t i = 0; i < export->report->events.length; i++) {
-			const struct kp_column *event = &export->report->events.items[i];
-
-			if (!row->counts[i].known || kp_equal(event->unit, "ns") != of_time)
-				continue;
-			if (is_first)
-				fprintf(file, "# HELP %s %s, by event%s%s.\n# TYPE %s counter\n",
-					metric, of_time ? "CPU time" : "Counts",
-					*kind ? " and " : "", kind, metric);
-			is_first = false;
-			start_sample(export, metric);
-			put_label(file, ",event", event->name);
-			if (*kind)
-				put_label(file, kp_print(&arena, ",%s", kind),
-					  row->cpu != KP_NONE ? kp_print(&arena, "%ld", row->cpu)
-					  : row->name	      ? row->name
-							      : "");
-			if (of_time || event->scale)
-				fprintf(file, "} %.9f\n",
-					kp_count_real(event, &row->counts[i]) /
-						(of_time ? 1e9 : 1));
-			else
-				fprintf(file, "} %lu\n", row->counts[i].value);
-		}
-	}
+	if (!count->known || kp_equal(event->unit, "ns") != family->of_time)
+		return;
+	if (!family->has_begun)
+		fprintf(file, "# HELP %s %s, by event%s%s.\n# TYPE %s counter\n", family->metric,
+			family->of_time ? "CPU time" : "Counts", *family->kind ? " and " : "",
+			family->kind, family->metric);
+	family->has_begun = true;
+	start_sample(file, result, family->metric);
+	put_label(file, ",event", event->name);
+	kp_format(key, sizeof(key), ",%s", family->kind);
+	kp_format(cpu, sizeof(cpu), "%ld", row->cpu);
+	if (*family->kind)
+		put_label(file, key, row->cpu != KP_NONE ? cpu : row->name ? row->name : "");
+	if (*family->kind ? count->partial : kp_result_is_partial(result, position))
+		put_label(file, ",partial", "true");
+	if (family->of_time || event->scale)
+		fprintf(file, "} %.9f\n",
+			kp_count_real(event, count) / (family->of_time ? 1e9 : 1));
+	else
+		fprintf(file, "} %lu\n", count->value);
 }
 
-static void put_families(const struct kp_export *export, const char *kind,
-			 const struct kp_rows *rows)
+static void put_result(struct family *family, const struct kp_result *result, enum kp_grouping by)
 {
-	put_family(export, kind, rows, false);
-	put_family(export, kind, rows, true);
+	const struct kp_report *report = result->report;
+	struct kp_row whole = { .counts = report->totals };
+	const struct kp_rows *rows =
+		by == KP_BY_CPU ? &report->cpus : &(struct kp_rows){ &whole, 1, 1 };
+	struct kp_merge merge = { 0 };
+
+	if (by == KP_BY_NAME || by == KP_BY_REGION)
+		rows = &kp_regroup(&merge, report, by)->threads;
+	if (by == KP_BY_REGION && rows->length)
+		rows = &rows->items->regions;
+	kp_each(row, rows)
+		for (size_t i = 0; i < report->events.length; i++)
+			put_sample(family, result, row, i);
+	kp_report_deinit(&merge.report);
+}
+
+static void put_families(const struct kp_export *export, const char *kind, enum kp_grouping by)
+{
+	for (int of_time = 0; of_time < 2; of_time++) {
+		char metric[64];
+		struct family family = { export->file, metric, kind, of_time, false };
+
+		kp_format(metric, sizeof(metric), "kpshim_%s%s%s_total", kind, *kind ? "_" : "",
+			  of_time ? "clock_seconds" : "events");
+		kp_each(result, &export->results)
+			put_result(&family, result, by);
+	}
 }
 
 void kp_write_prometheus(const struct kp_export *export)
 {
-	const struct kp_report *report = export->report;
-	struct kp_row whole = { .counts = report->totals };
-	struct kp_merge merge;
+	const char *heading =
+		"# HELP kpshim_elapsed_seconds Wall time.\n# TYPE kpshim_elapsed_seconds gauge\n";
 
-	put_families(export, "", &(struct kp_rows){ &whole, 1, 1 });
-	put_families(export, "cpu", &report->cpus);
-	if (report->threads.length) {
-		put_families(export, "thread", &kp_regroup(&merge, report, KP_BY_NAME)->threads);
-		kp_report_deinit(&merge.report);
-		put_families(export, "region",
-			     &kp_regroup(&merge, report, KP_BY_REGION)->threads.items->regions);
-		kp_report_deinit(&merge.report);
+	put_families(export, "", KP_TOTAL);
+	put_families(export, "cpu", KP_BY_CPU);
+	put_families(export, "thread", KP_BY_NAME);
+	put_families(export, "region", KP_BY_REGION);
+	kp_each(result, &export->results) {
+		if (result->report->process.elapsed_ns == KP_NONE)
+			continue;
+		fputs(heading, export->file);
+		heading = "";
+		start_sample(export->file, result, "kpshim_elapsed_seconds");
+		fprintf(export->file, "} %.9f\n", (double)result->report->process.elapsed_ns / 1e9);
 	}
-	if (report->process.elapsed_ns == KP_NONE)
-		return;
-	fputs("# HELP kpshim_elapsed_seconds Wall time.\n# TYPE kpshim_elapsed_seconds gauge\n",
-	      export->file);
-	start_sample(export, "kpshim_elapsed_seconds");
-	fprintf(export->file, "} %.9f\n", (double)report->process.elapsed_ns / 1e9);
 }

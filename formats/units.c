@@ -111,6 +111,12 @@ enum kp_quantity kp_parse_quantity(const char *text, double *value)
 		{ "k", KP_MULTIPLE, 1e3 },
 		{ "m", KP_MULTIPLE, 1e6 },
 		{ "g", KP_MULTIPLE, 1e9 },
+		{ "kb", KP_MULTIPLE, 1e3 },
+		{ "mb", KP_MULTIPLE, 1e6 },
+		{ "gb", KP_MULTIPLE, 1e9 },
+		{ "kib", KP_MULTIPLE, 0x1p10 },
+		{ "mib", KP_MULTIPLE, 0x1p20 },
+		{ "gib", KP_MULTIPLE, 0x1p30 },
 	};
 	char copy[64], *suffix;
 

@@ -37,7 +37,9 @@ static void save_snapshot(const struct kp_collector *collector, const struct kp_
 	kp_format_timestamp(kp_parse_timestamp(run->process.started_at) + delay_ns, started_at);
 	report->run_id = run->run_id;
 	report->host = run->host;
+	report->benchmark = run->benchmark;
 	report->tags = run->tags;
+	snapshot.keeps_arguments = kp_setting_args();
 	report->final = false;
 	report->sequence = image->sequence;
 	report->process.started_at = started_at;

@@ -1,5 +1,6 @@
 #include "core/report/run.h"
 #include "cli/run/child.h"
+#include "cli/run/input.h"
 #include "cli/run/losses.h"
 #include "cli/run/remainder.h"
 #include "cli/run/simulator.h"
@@ -25,7 +26,7 @@ struct job {
 	int64_t interval_ns;
 	bool appends, is_quiet, simulates;
 	struct kp_simulator simulator;
-	const char *output;
+	const char *output, *name;
 	const char *preload;   /* LD_PRELOAD=..., unless we count from outside */
 	const char *libraries; /* LD_LIBRARY_PATH=..., if the shim needs the release's libpfm4 */
 	const char *batch_started_at;
@@ -54,6 +55,9 @@ static void take_option(struct job *job, int option, int argc, char **argv)
 		return;
 	case 'o':
 		job->output = optarg;
+		return;
+	case 'n':
+		job->name = kp_option_name(optarg);
 		return;
 	case 'r':
 		job->nr_runs = kp_option_number("-r", optarg, 1, MAX_RUNS);
@@ -100,6 +104,7 @@ static void parse(struct job *job, int argc, char **argv)
 {
 	static const struct option options[] = { { "events", required_argument, NULL, 'e' },
 						 { "output", required_argument, NULL, 'o' },
+						 { "name", required_argument, NULL, 'n' },
 						 { "repeat", required_argument, NULL, 'r' },
 						 { "warmup", required_argument, NULL, 'w' },
 						 { "append", no_argument, NULL, 'a' },
@@ -119,6 +124,7 @@ static void parse(struct job *job, int argc, char **argv)
 					.source = kp_setting_source(),
 					.sampling = { .frequency = 999, .stack_size = 16 << 10 } };
 	job->nr_runs = 1;
+	job->name = kp_setting("KPSHIM_NAME");
 	job->output = "kpshim-reports";
 	for (int option; (option = kp_next_option(argc, argv, "+e:o:r:qI:F:", options)) != -1;)
 		take_option(job, option, argc, argv);
@@ -217,20 +223,24 @@ static void start_command(const struct job *job, struct kp_child *child, struct 
 {
 	const char *output = is_warmup ? "/dev/null" : as_pattern(job->directory.path);
 	const struct kp_run run = { .id = run_id,
-				    .output_hash = kp_hash_setting(0, output),
+				    .output_hash = kp_run_hash(output, job->name),
 				    .output = output };
-	const char *const variables[] = {
-		job->preload,
-		kp_print(&kp_scratch, "KPSHIM_OUTPUT=%s", output),
-		kp_run_format(&kp_scratch, &run),
-		KP_MARK_LOSSES,
-		job->spec.events ? kp_print(&kp_scratch, "KPSHIM_EVENTS=%s", job->spec.events)
-				 : NULL,
-		job->libraries,
-		NULL
-	};
+	struct kp_strings variables = { 0 };
 
-	kp_child_start(child, watch, job->command, variables);
+	if (job->preload) {
+		kp_strings_add(&kp_scratch, &variables, job->preload);
+		kp_strings_addf(&kp_scratch, &variables, "KPSHIM_OUTPUT=%s", output);
+		kp_strings_add(&kp_scratch, &variables, kp_run_format(&kp_scratch, &run));
+		kp_strings_add(&kp_scratch, &variables, KP_MARK_LOSSES);
+		if (job->name)
+			kp_strings_addf(&kp_scratch, &variables, "KPSHIM_NAME=%s", job->name);
+		if (job->spec.events)
+			kp_strings_addf(&kp_scratch, &variables, "KPSHIM_EVENTS=%s",
+					job->spec.events);
+		kp_strings_add(&kp_scratch, &variables, job->libraries);
+	}
+	kp_push(&kp_scratch, &variables);
+	kp_child_start(child, watch, job->command, variables.items);
 }
 
 static void describe_process(const struct job *job, const struct kp_child *child,
@@ -289,6 +299,7 @@ static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
 	const uint64_t run_id = kp_random();
 
 	kp_session_open(&watch, &job->spec);
+	watch.report.benchmark = job->name;
 	/* The shim says the same, as does the summary. */
 	kp_each_in(warning, watch.report.warnings.items,
 		   job->is_quiet && !job->preload && !job->inputs.files.length && !is_warmup
@@ -313,6 +324,7 @@ static void simulate_once(struct job *job, struct kp_child *child, bool is_warmu
 	struct kp_simulation simulation;
 
 	job->simulator.directory = job->directory.path;
+	job->simulator.benchmark = job->name;
 	kp_simulator_run(&job->simulator, child, &simulation, !is_warmup);
 	/* Otherwise the summary says it. */
 	kp_each_in(warning, simulation.report.warnings.items,
@@ -359,9 +371,13 @@ static int run(int argc, char **argv)
 	const uint64_t nr_all = job.nr_warmups + job.nr_runs;
 	const bool shows_progress = nr_all > 1 && !job.is_quiet && isatty(STDERR_FILENO);
 
+	struct kp_repeated_input input = kp_repeated_input_begin();
+
 	for (; done < nr_all && !child.status && !child.was_interrupted; done++) {
 		const bool is_warmup = done < job.nr_warmups;
 
+		if (done)
+			kp_repeated_input_rewind(&input);
 		if (shows_progress)
 			fprintf(stderr, "%s %lu of %lu\r", is_warmup ? "warm-up" : "run",
 				(is_warmup ? done : done - job.nr_warmups) + 1,
@@ -384,6 +400,7 @@ const struct kp_command kp_run_command = {
 	"Exits as the command did, or with 127 if it cannot start.\n\n"
 	"  -e, --events LIST     as for perf, or @presets; see 'kpshim list' (KPSHIM_EVENTS)\n"
 	"  -o, --output DIR      where reports go (kpshim-reports)\n"
+	"  --name NAME           the benchmark that these runs are repeats of (KPSHIM_NAME)\n"
 	"  -r, --repeat N        run N times, or until the command fails\n"
 	"  --warmup N            first run N times without reports\n"
 	"  --append              add to the runs in DIR, which are otherwise superseded\n"

@@ -176,6 +176,8 @@ void kp_simulator_run(struct kp_simulator *simulator, struct kp_child *child,
 	kp_simulation_init(simulation, "run", &simulator->events, &simulator->names);
 	kp_report_stamp(report, kp_random());
 	report->final = true;
+	report->benchmark = simulator->benchmark;
+	simulation->keeps_arguments = kp_setting_args();
 	kp_each(warning, &simulator->warnings)
 		kp_strings_add(&report->arena, &report->warnings, *warning);
 	kp_tags_parse(&report->arena, kp_setting("KPSHIM_TAGS"), &report->tags, &report->warnings);

@@ -8,6 +8,7 @@
 struct kp_simulator {
 	char **command;
 	const char *directory; /* of reports, with a slash at its end */
+	const char *benchmark;
 	bool keeps_randomness;
 
 	const char *tool, *preload;

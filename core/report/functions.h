@@ -23,6 +23,12 @@ bool kp_report_has_profile(const struct kp_report *report, size_t event);
 /* `preferred` if it has a profile, or else the best event that has. KP_NOT_FOUND without any. */
 size_t kp_report_profiled_event(const struct kp_report *report, size_t preferred);
 
+/* trim.c: keeps the `most` largest functions of each event, in a merge that has only `threads`. */
+void kp_report_trim_functions(struct kp_report *report, size_t most);
+/* No function that was trimmed away had more than this. */
+double kp_trimmed_amount(struct kp_arena *arena, const struct kp_report *report, size_t event);
+
 /* matching.c: what stays of a name from one build to the next. */
 const char *kp_lasting_function_name(struct kp_arena *arena, const char *name);
+const char *kp_lasting_command(struct kp_arena *arena, const char *command);
 const char *kp_lasting_module_name(struct kp_arena *arena, const char *module);

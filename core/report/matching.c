@@ -1,7 +1,8 @@
-/* Takes from names what a compiler, a linker or a release changes without changing the code. */
+/* Takes from names what a compiler, a checkout or a release changes without changing the work. */
 #include "core/report/functions.h"
 #include "core/sample/demangle.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -103,4 +104,51 @@ const char *kp_lasting_module_name(struct kp_arena *arena, const char *module)
 			memmove(dash, rest, strlen(rest) + 1);
 	}
 	return copy;
+}
+
+/* Replaces the random part of the names that gcc, clang, mktemp and Python give temporary files. */
+static void cut_random_part(char *name)
+{
+#define HEX "[0-9a-f]"
+	static const struct {
+		const char *pattern;
+		size_t length;
+		bool has_extension;
+	} kinds[] = { { "cc??????.*", 6, true },
+		      { "*-" HEX HEX HEX HEX HEX HEX ".*", 6, true },
+		      { "tmp.??????????", 10, false },
+		      { "tmp????????", 8, false } };
+
+	kp_each_in(kind, kinds, KP_LENGTH(kinds)) {
+		if (fnmatch(kind->pattern, name, 0))
+			continue;
+
+		char *end = name + strlen(name);
+
+		if (kind->has_extension)
+			end = *kind->pattern == '*' ? strrchr(name, '.') : name + 2 + kind->length;
+		memset(end - kind->length, 'X', kind->length);
+		return;
+	}
+}
+
+const char *kp_lasting_command(struct kp_arena *arena, const char *command)
+{
+	char *rest = kp_arena_copy(arena, command), *lasting = kp_arena_copy(arena, command),
+	     *end = lasting;
+
+	for (char *word; (word = kp_next_item(&rest, ' '));) {
+		char *slash = strchr(word, '/');
+		/* As in /a/b, -I/a/b and --out=/a/b. */
+		const bool is_absolute = slash && (slash == word || slash[-1] == '=' ||
+						   (*word == '-' && slash == word + 2));
+
+		if (is_absolute) {
+			const char *last = kp_basename(slash);
+
+			cut_random_part(memmove(slash, last, strlen(last) + 1));
+		}
+		end = stpcpy(stpcpy(end, end == lasting ? "" : " "), word);
+	}
+	return lasting;
 }

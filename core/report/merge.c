@@ -5,15 +5,13 @@
 
 #define MAX_WARNINGS 200
 
-const char *const kp_grouping_names[] = { "thread", "name",   "routine", "process", "program",
-					  "rank",   "region", "cpu",	 "function" };
-
 /* One report on its way in. */
 struct input {
 	struct kp_merge *merge;
 	const struct kp_report *report;
 	int64_t origin_ns;
 	bool is_simulated;
+	const char *program, *command; /* of rows that name none */
 	size_t columns[KP_MAX_REPORT_EVENTS];
 	int64_t *stacks;
 };
@@ -161,6 +159,8 @@ static struct kp_row describe(const struct input *in, const struct kp_row *row)
 	own.created_at = row->created_at == KP_NONE ? KP_NONE : in->stacks[row->created_at];
 	own.name = keep(in->merge, row->name);
 	own.program = keep(in->merge, row->program);
+	own.command = keep(in->merge, row->command);
+	own.benchmark = keep(in->merge, row->benchmark);
 	own.start_routine = keep(in->merge, row->start_routine);
 	own.state = keep(in->merge, row->state);
 	return own;
@@ -179,6 +179,10 @@ static size_t group_of(const struct input *in, const struct kp_row *row)
 		key[1] = (intptr_t)row->start_routine;
 	else if (merge->by == KP_BY_PROGRAM)
 		key[0] = (intptr_t)row->program;
+	else if (merge->by == KP_BY_COMMAND)
+		key[0] = (intptr_t)(row->command ? row->command : row->program);
+	else if (merge->by == KP_BY_BENCHMARK)
+		key[0] = (intptr_t)row->benchmark;
 	else if (merge->by == KP_BY_RANK)
 		key[0] = row->rank;
 	else if (merge->by == KP_BY_PROCESS)
@@ -202,11 +206,15 @@ static void join(struct kp_row *group, const struct kp_row *member)
 	AGREE(name, NULL);
 	AGREE(start_routine, NULL);
 	AGREE(state, NULL);
+	AGREE(benchmark, NULL);
 	/* A process that calls exec goes by its later program. */
-	if (group->pid == KP_NONE)
+	if (group->pid == KP_NONE) {
 		AGREE(program, NULL);
-	else if (member->start_ns >= group->start_ns)
+		AGREE(command, NULL);
+	} else if (member->start_ns >= group->start_ns) {
 		group->program = member->program;
+		group->command = member->command;
+	}
 	group->nr_threads = add_capped(KP_MAX(group->nr_threads, 1), KP_MAX(member->nr_threads, 1));
 	group->start_ns = KP_MIN(group->start_ns, member->start_ns);
 	group->end_ns = KP_MAX(group->end_ns, member->end_ns);
@@ -220,8 +228,9 @@ static void add_thread(const struct input *in, const struct kp_row *row, size_t 
 
 	if (in->is_simulated)
 		member.start_ns = member.end_ns = KP_NONE;
-	if (!member.program && !in->report->clock && in->report->nr_processes <= 1)
-		member.program = keep(merge, kp_report_program(in->report));
+	member.program = member.program ? member.program : in->program;
+	member.command = member.command ? member.command : in->command;
+	member.benchmark = member.benchmark ? member.benchmark : keep(merge, in->report->benchmark);
 
 	const size_t at = group_of(in, &member);
 
@@ -242,6 +251,22 @@ static void add_thread(const struct input *in, const struct kp_row *row, size_t 
 		merge->busiest.items[at] = KP_MAX(merge->busiest.items[at],
 						  (double)row->counts[lead].value /
 							  (double)KP_MAX(row->nr_threads, 1));
+}
+
+static void add_rest(const struct input *in)
+{
+	struct kp_merge *merge = in->merge;
+	const struct kp_report *report = in->report;
+	const struct kp_row key = { .benchmark = keep(merge, report->benchmark) };
+	const size_t at = group_of(in, &key);
+
+	if (at == merge->report.threads.length) {
+		kp_row_add(&merge->report, &merge->report.threads)->benchmark = key.benchmark;
+		kp_push(&merge->report.arena, &merge->busiest);
+	}
+	if (report->unattributed || !report->threads.length)
+		add_counts(in, merge->report.threads.items[at].counts,
+			   report->threads.length ? report->unattributed : report->totals);
 }
 
 /* Intervals and GPU contexts stay apart. */
@@ -300,6 +325,13 @@ static void take_head(const struct input *in)
 		KP_MAX(merged->process.max_rss_bytes, from->process.max_rss_bytes);
 	const int64_t start_ns = from->clock ? INT64_MAX : kp_axis_place(in->origin_ns, 0);
 
+	if (!merge->has_root) {
+		merged->benchmark = keep(merge, from->benchmark);
+		merged->nr_commands = from->nr_commands;
+	} else if (!kp_equal_any_case(merged->benchmark ? merged->benchmark : "",
+				      from->benchmark ? from->benchmark : "")) {
+		merged->benchmark = NULL;
+	}
 	if (!merge->has_root || start_ns < merge->first_ns) {
 		merged->process = from->process;
 		merged->process.executable = keep(merge, from->process.executable);
@@ -336,6 +368,7 @@ static void take_head(const struct input *in)
 		     "these reports come from different simulators, whose counts can differ");
 	merged->process.max_rss_bytes = max_rss_bytes;
 	merged->final &= from->final;
+	merged->nr_top_functions = KP_MAX(merged->nr_top_functions, from->nr_top_functions);
 	if (from->lost_records != KP_NONE)
 		merged->lost_records = add_capped(merged->lost_records, from->lost_records);
 	kp_each(warning, &from->warnings)
@@ -360,11 +393,20 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 		merge->lead = in.columns[lead];
 	merge->has_simulated |= in.is_simulated;
 	merge->has_real |= kp_report_is_real(report);
+	if (kp_report_is_one_process(report)) {
+		in.program = keep(merge, kp_report_program(report));
+		if (report->process.command.length)
+			in.command = keep(merge, kp_row_command(&report->process.command,
+								(char[KP_COMMAND_SIZE]){ 0 }));
+	}
 	map_stacks(&in, &scratch);
 	take_head(&in);
 	add_counts(&in, merged->totals, report->totals);
 	kp_each(row, &report->threads)
 		add_thread(&in, row, lead);
+	/* A benchmark's row is its whole total, also what no thread has. */
+	if (merge->by == KP_BY_BENCHMARK && report->benchmark)
+		add_rest(&in);
 	add_inner_rows(&in, KP_NONE, &merged->cpus, &report->cpus);
 	append_rows(&in, &merged->intervals, &report->intervals);
 	append_rows(&in, &merged->contexts, &report->contexts);

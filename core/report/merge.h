@@ -3,21 +3,6 @@
 
 #include "core/report/axis.h"
 
-enum kp_grouping {
-	KP_BY_THREAD,
-	KP_BY_NAME,
-	KP_BY_ROUTINE,
-	KP_BY_PROCESS,
-	KP_BY_PROGRAM,
-	KP_BY_RANK,
-	KP_BY_REGION,
-	KP_BY_CPU,
-	KP_BY_FUNCTION,
-	KP_NR_GROUPINGS
-};
-
-extern const char *const kp_grouping_names[KP_NR_GROUPINGS];
-
 struct kp_merge {
 	struct kp_report report;
 	enum kp_grouping by;

@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const kp_grouping_names[] = { "thread",  "name",	"routine",   "process",
+					  "program", "command", "benchmark", "rank",
+					  "region",  "cpu",	"function" };
+
 /* Lists of counts have room to spare, so that few new events need a copy. */
 static size_t room_for(size_t length)
 {
@@ -199,7 +203,7 @@ size_t kp_report_sampled_event(const struct kp_report *report, size_t preferred)
 	return best;
 }
 
-const char *kp_report_title(const struct kp_report *report, struct kp_arena *arena)
+static const char *first_command(const struct kp_report *report, struct kp_arena *arena)
 {
 	size_t size = 1;
 
@@ -213,6 +217,35 @@ const char *kp_report_title(const struct kp_report *report, struct kp_arena *are
 	kp_each(word, &report->process.command)
 		end = stpcpy(stpcpy(end, word == report->process.command.items ? "" : " "), *word);
 	return title;
+}
+
+const char *kp_report_title(const struct kp_report *report, struct kp_arena *arena)
+{
+	const char *first = first_command(report, arena);
+
+	return report->nr_commands > 1 ? kp_arena_format(arena, "the sum of %ld commands: %s, ...",
+							 report->nr_commands, first)
+				       : first;
+}
+
+const char *kp_report_name(const struct kp_report *report, struct kp_arena *arena)
+{
+	return report->benchmark ? report->benchmark : kp_report_title(report, arena);
+}
+
+const char *kp_row_command(const struct kp_strings *words, char text[KP_COMMAND_SIZE])
+{
+	*text = '\0';
+	kp_each(word, words)
+		if (!kp_append(text, KP_COMMAND_SIZE, "%s%s", word == words->items ? "" : " ",
+			       *word))
+			break;
+	return text;
+}
+
+bool kp_report_is_one_process(const struct kp_report *report)
+{
+	return !report->clock && report->nr_processes <= 1;
 }
 
 const char *kp_report_program(const struct kp_report *report)

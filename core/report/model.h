@@ -7,6 +7,30 @@
 
 #define KP_MAX_REPORT_EVENTS 1024
 
+#define KP_COMMAND_SIZE 2048
+
+enum kp_grouping {
+	KP_BY_THREAD,
+	KP_BY_NAME,
+	KP_BY_ROUTINE,
+	KP_BY_PROCESS,
+	KP_BY_PROGRAM,
+	KP_BY_COMMAND,
+	KP_BY_BENCHMARK,
+	KP_BY_RANK,
+	KP_BY_REGION,
+	KP_BY_CPU,
+	KP_BY_FUNCTION,
+	KP_NR_GROUPINGS
+};
+
+extern const char *const kp_grouping_names[KP_NR_GROUPINGS];
+
+struct kp_reports {
+	struct kp_report **items;
+	size_t length, capacity;
+};
+
 /* One count for each of the report's events, all absent. */
 struct kp_count *kp_counts_new(struct kp_report *report);
 /* A blank row with such counts. Earlier rows of the list may move. */
@@ -35,9 +59,15 @@ bool kp_report_is_simulated(const struct kp_report *report);
 bool kp_report_is_real(const struct kp_report *report);
 /* Whole CPUs were watched, so the clocks ran on while they were idle. */
 bool kp_report_counts_idle_time(const struct kp_report *report);
-/* The command line, or what was watched. */
+/* The command line, or what was watched. A sum of several commands says that it is one. */
 const char *kp_report_title(const struct kp_report *report, struct kp_arena *arena);
+/* The benchmark's name, or else the title. */
+const char *kp_report_name(const struct kp_report *report, struct kp_arena *arena);
 const char *kp_report_program(const struct kp_report *report);
+/* The words as a row's `command`, cut to fit `text`. */
+const char *kp_row_command(const struct kp_strings *words, char text[KP_COMMAND_SIZE]);
+/* Whether all its rows are of the process that it describes. */
+bool kp_report_is_one_process(const struct kp_report *report);
 
 /* The count in its event's unit. */
 double kp_count_real(const struct kp_column *event, const struct kp_count *count);

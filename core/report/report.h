@@ -71,6 +71,8 @@ struct kp_row {
 	int64_t created_at;
 	const char *name;
 	const char *program;
+	const char *command; /* its process's, where a report holds several */
+	const char *benchmark;
 	const char *start_routine;
 	const char *state;
 	struct kp_count *counts; /* one for each of the report's events */
@@ -142,6 +144,7 @@ struct kp_stacks {
 struct kp_report {
 	struct kp_arena arena; /* owns whatever the report does not borrow */
 	const char *run_id;
+	const char *benchmark;
 	const char *trigger;
 	const char *clock;
 	const char *target;	      /* what was watched */
@@ -150,6 +153,9 @@ struct kp_report {
 	int64_t sequence;
 	int64_t nr_runs;
 	int64_t nr_processes;
+	int64_t nr_commands; /* that a merge adds up, and their ranks */
+	int64_t nr_ranks;
+	int64_t nr_top_functions; /* profiles keep only so many of each event */
 	int64_t lost_records;
 	struct kp_process process;
 	struct kp_host host;
@@ -163,6 +169,7 @@ struct kp_report {
 	struct kp_rows contexts;
 	struct kp_stacks stacks;
 	struct kp_strings warnings;
+	struct kp_repeats *repeats; /* of a merge, or NULL */
 };
 
 /* Everything below is safe in a signal handler. */

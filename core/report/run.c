@@ -23,6 +23,11 @@ uint64_t kp_hash_setting(uint64_t seed, const char *value)
 	return kp_hash(seed, value ? value : "", value ? strlen(value) + 1 : 1);
 }
 
+uint64_t kp_run_hash(const char *output, const char *name)
+{
+	return kp_hash_setting(name ? kp_hash_setting(0, name) : 0, output);
+}
+
 void kp_run_format_id(uint64_t id, char text[KP_RUN_ID_SIZE])
 {
 	kp_format(text, KP_RUN_ID_SIZE, "%016lx", id);

@@ -18,7 +18,7 @@ struct kp_run {
 	uint64_t id;
 	uint64_t root_pid;
 	uint64_t root_namespace;
-	uint64_t output_hash;	/* of KPSHIM_OUTPUT: another value starts another run */
+	uint64_t output_hash;	/* another output or name starts another run */
 	uint64_t settings_hash; /* of the settings whose faults have been said */
 	const char *output;	/* absolute, with its placeholders */
 };
@@ -26,6 +26,8 @@ struct kp_run {
 uint64_t kp_random(void);
 /* Of a variable's value, which may be NULL. */
 uint64_t kp_hash_setting(uint64_t seed, const char *value);
+/* Of KPSHIM_OUTPUT and KPSHIM_NAME. */
+uint64_t kp_run_hash(const char *output, const char *name);
 void kp_run_format_id(uint64_t id, char text[KP_RUN_ID_SIZE]);
 /* `run->output` then points into `value`. */
 bool kp_run_parse(const char *value, struct kp_run *run);

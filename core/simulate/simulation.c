@@ -227,7 +227,7 @@ static void add_thread(struct input *in, size_t number, int64_t end_ns)
 	const struct kp_thread_record *thread = ledger->threads.items[number];
 	const int64_t origin_ns = simulation->report.process.started_monotonic_ns;
 	struct kp_row *row = kp_row_add(&simulation->report, &simulation->report.threads);
-	char name[sizeof(thread->name) + 1] = "";
+	char name[sizeof(thread->name) + 1] = "", command[KP_COMMAND_SIZE];
 
 	row->pid = ledger->image->pid;
 	row->tid = thread->tid ? thread->tid : KP_NONE;
@@ -235,6 +235,8 @@ static void add_thread(struct input *in, size_t number, int64_t end_ns)
 	row->program =
 		keep(simulation, kp_basename(ledger->arguments.length ? *ledger->arguments.items
 								      : ledger->image->executable));
+	if (simulation->keeps_arguments && ledger->arguments.length)
+		row->command = keep(simulation, kp_row_command(&ledger->arguments, command));
 	row->start_routine = routine_of(in, thread);
 	row->state = thread->ended_ns || simulation->report.final ? "exited" : "running";
 	row->start_ns = KP_MAX(thread->started_ns - origin_ns, 0);

@@ -19,6 +19,7 @@ struct kp_simulation {
 	const struct kp_simulated_events *events;
 	struct kp_code_names *names;
 	struct kp_index texts, stacks;
+	bool keeps_arguments;
 	bool has_gap;
 };
 

@@ -80,30 +80,6 @@ function sideBody(side) {
     threadTable(side), flameGraph(side), functionTable(side), timeline(side), overTime(side), otherTables(side), notes(side));
 }
 
-function comparisonBody(comparison) {
-  const styles = { "within the limit": "good", inconclusive: "unsure", exceeded: "bad" };
-  const unitOf = (row) => comparison.events.find((finding) => finding.event === row.event).unit;
-  const isExact = comparison.simulated;
-  const amount = (key) => ({ title: key, value: (row) => row[key], show: (row) => (row[key] == null ? "–" : showAmount(row[key], unitOf(row), isExact)) });
-  const signed = (by, text) => (by > 0 ? "+" : "") + text;
-  const change = (row, by) => signed(by, row.base >= (isExact ? 1 : 100) ? percent(by / row.base, isExact ? 3 : 1) : showAmount(by, unitOf(row), isExact));
-  const difference = { title: "difference", value: (row) => (isExact ? row.change : null), show: (row) => signed(row.change, grouped.format(row.change)) };
-  const isPlain = !isExact && comparison.events.some((finding) => finding.method === "plain");
-  return element("div", null,
-    section("Totals", sortableTable([keyColumn("event", (row) => row.event), amount("base"), amount("new"), difference,
-      { title: "change", value: (row) => row.change_percent ?? row.change, show: (row) => change(row, row.change) },
-      { title: "99% interval", value: (row) => row.interval?.[0], show: (row) => row.interval.map((end) => change(row, end)).join(" … ") },
-      { title: "limit", value: (row) => row.limit }, { ...keyColumn("verdict", (row) => row.verdict), style: (row) => styles[row.verdict] }], comparison.events),
-      isPlain && element("p", { class: "dim" }, "A side has a single run, so this is a plain comparison that cannot tell noise from change."),
-      isExact && element("p", { class: "dim" }, "Simulated counts of user space."),
-      comparison.events.filter((finding) => finding.advice).map((finding) => element("p", { class: "unsure" }, `${finding.event}: ${finding.advice}`)),
-      comparison.warnings.map((warning) => element("p", { class: "unsure" }, warning))),
-    comparison.moved.length > 0 && section("What moved", sortableTable([keyColumn("kind", (row) => row.kind), keyColumn("name", functionLabel), keyColumn("module", (row) => row.module),
-      keyColumn("event", (row) => row.event), amount("base"), amount("new"), difference,
-      { title: "change", value: (row) => row.change, show: (row) => (isExact && row.base == null ? "new" : isExact && row.new == null ? "gone" : change(row, row.change)) }], comparison.moved),
-      comparison.nr_unlisted > 0 && element("p", { class: "dim" }, `${grouped.format(comparison.nr_unlisted)} more moved by less; --top all lists them.`)));
-}
-
 function themeButton() {
   const button = element("button", { click: () => setTheme(document.documentElement.dataset.theme !== "dark") });
   const preference = matchMedia("(prefers-color-scheme: dark)");
@@ -116,17 +92,22 @@ function themeButton() {
   return button;
 }
 
-function showPage({ sides, comparison }) {
+function showPage({ sides, more: { comparison, trend } }) {
   const main = document.querySelector("main");
-  document.title = `kpshim: ${sides.at(-1).hints.title}`;
-  if (!comparison) {
-    main.append(element("header", null, heading(sides[0]), themeButton()), sideBody(sides[0]));
-    return;
+  const header = (title) => element("header", null, typeof title === "string" ? element("h1", null, title) : title, themeButton());
+  const sideBySide = (labels) => element("div", { class: "sides" }, sides.map((side, i) => element("div", null, heading(side, labels[i]), sideBody(side))));
+  document.title = `kpshim: ${sides.at(-1)?.hints.title ?? (trend ? "trend" : "benchmarks")}`;
+  if (trend) {
+    main.append(header("Trend"), trendBody(trend));
+  } else if (comparison) {
+    main.className = sides.length ? "two" : "";
+    main.append(header(`${comparison.base.path == null ? "" : `${comparison.base.path} → `}${comparison.new.path}${comparison.verdict ? `: ${comparison.verdict}` : ""}`),
+      ...(sides.length ? [comparisonBody(comparison), sideBySide(["base: ", "new: "])] : [suiteBody(comparison)]));
+  } else if (sides.length > 1) {
+    main.append(header(`${sides.length} benchmarks`), sideBySide([]));
+  } else {
+    main.append(header(heading(sides[0])), sideBody(sides[0]));
   }
-  main.className = "two";
-  main.append(element("header", null, element("h1", null, `${comparison.base.path} → ${comparison.new.path}${comparison.verdict ? `: ${comparison.verdict}` : ""}`), themeButton()),
-    comparisonBody(comparison),
-    element("div", { class: "sides" }, sides.map((side, i) => element("div", null, heading(side, i ? "new: " : "base: "), sideBody(side)))));
 }
 
 showPage(JSON.parse(document.getElementById("data").textContent));

@@ -15,8 +15,9 @@
 
 EMBED(kp_page_markup, INCLUDE("page.html"));
 EMBED(kp_page_style, INCLUDE("page.css"));
-EMBED(kp_page_script, INCLUDE("base.js") INCLUDE("table.js") INCLUDE("charts.js")
-			      INCLUDE("flame.js") INCLUDE("main.js"));
+EMBED(kp_page_script,
+      INCLUDE("base.js") INCLUDE("table.js") INCLUDE("charts.js") INCLUDE("flame.js")
+	      INCLUDE("comparison.js") INCLUDE("trend.js") INCLUDE("main.js"));
 
 /* With no "<" in it, the data cannot end its script element. */
 static int put_data(const char *bytes, size_t size, void *file)
@@ -50,7 +51,7 @@ static json_t *hints_for(const struct kp_report *report)
 		if (row->start_routine && !json_object_get(names, row->start_routine))
 			json_object_set_new(names, row->start_routine,
 					    kp_json_text(kp_demangle(&arena, row->start_routine)));
-	return json_pack("{sosIsoso}", "title", kp_json_text(kp_report_title(report, &arena)),
+	return json_pack("{sosIsoso}", "title", kp_json_text(kp_report_name(report, &arena)),
 			 "lead", (json_int_t)kp_report_lead_event(report), "ratios", ratios,
 			 "routines", names);
 }
@@ -72,19 +73,20 @@ static void put_value(FILE *file, json_t *value)
 
 static void put_report(FILE *file, const struct kp_report *report)
 {
-	json_t *functions = kp_report_is_simulated(report)
-				    ? kp_functions_json(report, KP_NOT_FOUND, SIZE_MAX)
-				    : NULL;
+	json_t *lists = kp_report_is_simulated(report)
+				? json_pack("{so}", "functions",
+					    kp_functions_json(report, KP_NOT_FOUND, SIZE_MAX))
+				: NULL;
 
 	kp_json_write(report, &(struct kp_json_output){ .sink = put_data,
 							.context = file,
 							.one_line = true,
-							.functions = functions });
-	json_decref(functions);
+							.lists = lists });
+	json_decref(lists);
 }
 
 void kp_write_page(FILE *file, const struct kp_report *const *reports, size_t nr_reports,
-		   json_t *comparison)
+		   json_t *more)
 {
 	const char *rest = put_until(file, kp_page_markup, "/*style*/");
 
@@ -98,8 +100,8 @@ void kp_write_page(FILE *file, const struct kp_report *const *reports, size_t nr
 		put_report(file, reports[i]);
 		fputs("}", file);
 	}
-	fputs("], \"comparison\": ", file);
-	put_value(file, comparison ? comparison : json_null());
+	fputs("], \"more\": ", file);
+	put_value(file, more ? more : json_object());
 	fputs("}", file);
 	rest = put_until(file, rest, "/*script*/");
 	fputs(kp_page_script, file);

@@ -6,6 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* One report, or two side by side with their `comparison`, which this consumes. */
+/* Reports side by side. `more` is NULL, or an object with a `comparison` or a `trend`; it is
+ * consumed. */
 void kp_write_page(FILE *file, const struct kp_report *const *reports, size_t nr_reports,
-		   json_t *comparison);
+		   json_t *more);

@@ -12,11 +12,20 @@
 	}
 
 const struct kp_field kp_report_fields[] = {
-	FIELD(report, run_id, TEXT),	       FIELD(report, trigger, TEXT),
-	FIELD(report, sequence, NUMBER),       FIELD(report, clock, TEXT),
-	FIELD(report, nr_runs, NUMBER),	       FIELD(report, nr_processes, NUMBER),
-	FIELD(report, lost_records, NUMBER),   FIELD(report, target, TEXT),
-	FIELD(report, batch_started_at, TEXT), END,
+	FIELD(report, run_id, TEXT),
+	FIELD(report, trigger, TEXT),
+	FIELD(report, sequence, NUMBER),
+	FIELD(report, clock, TEXT),
+	FIELD(report, nr_runs, NUMBER),
+	FIELD(report, nr_processes, NUMBER),
+	FIELD(report, lost_records, NUMBER),
+	FIELD(report, target, TEXT),
+	FIELD(report, batch_started_at, TEXT),
+	FIELD(report, benchmark, TEXT),
+	FIELD(report, nr_commands, NUMBER),
+	FIELD(report, nr_ranks, NUMBER),
+	FIELD(report, nr_top_functions, NUMBER),
+	END,
 };
 
 const struct kp_field kp_process_fields[] = {
@@ -42,11 +51,23 @@ const struct kp_field kp_column_fields[] = {
 };
 
 const struct kp_field kp_row_fields[] = {
-	FIELD(row, pid, NUMBER),	FIELD(row, tid, NUMBER),	 FIELD(row, cpu, NUMBER),
-	FIELD(row, id, NUMBER),		FIELD(row, rank, NUMBER),	 FIELD(row, name, TEXT),
-	FIELD(row, program, TEXT),	FIELD(row, start_routine, TEXT), FIELD(row, state, TEXT),
-	FIELD(row, start_ns, NUMBER),	FIELD(row, end_ns, NUMBER),	 FIELD(row, calls, NUMBER),
-	FIELD(row, nr_threads, NUMBER), FIELD(row, created_at, NUMBER),	 END,
+	FIELD(row, pid, NUMBER),
+	FIELD(row, tid, NUMBER),
+	FIELD(row, cpu, NUMBER),
+	FIELD(row, id, NUMBER),
+	FIELD(row, rank, NUMBER),
+	FIELD(row, name, TEXT),
+	FIELD(row, program, TEXT),
+	FIELD(row, start_routine, TEXT),
+	FIELD(row, state, TEXT),
+	FIELD(row, start_ns, NUMBER),
+	FIELD(row, end_ns, NUMBER),
+	FIELD(row, calls, NUMBER),
+	FIELD(row, nr_threads, NUMBER),
+	FIELD(row, created_at, NUMBER),
+	FIELD(row, command, TEXT),
+	FIELD(row, benchmark, TEXT),
+	END,
 };
 
 const struct kp_field kp_weight_fields[] = {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
-#include "core/report/report.h"
+#include "core/report/model.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@ struct kp_json_output {
 	bool one_line;
 	/* If set, gives the thread rows in place of report->threads; NULL after the last. */
 	const struct kp_row *(*next_thread)(void *context);
-	const json_t *functions; /* if set, from kp_functions_json() */
+	json_t *lists; /* if set, an object of arrays that go into the report as they are */
 };
 
 /*
@@ -33,12 +33,32 @@ json_t *kp_json_text(const char *text);
 /* functions.c, for the command alone: the `most` largest by `event`, or by a better one. */
 json_t *kp_functions_json(const struct kp_report *report, size_t event, size_t most);
 
+/* repeats.c, for the command alone: the `lists` that a merged report adds. */
+json_t *kp_repeats_json(const struct kp_report *report);
+/* The reverse. Gives the key that is damaged, or NULL. */
+const char *kp_repeats_read(const json_t *document, struct kp_report *report);
+
+/* baseline.c, for the command alone: the merged reports of several benchmarks in one document. */
+#define KP_BASELINE_FORMAT "kpshim-baseline"
+json_t *kp_benchmarks_json(const struct kp_reports *reports);
+void kp_write_baseline(FILE *file, const struct kp_reports *reports);
+
 /* read.c, for the command alone. */
 int kp_json_file_sink(const char *bytes, size_t size, void *file);
 /* Skips a byte order mark. Fails for a file that is empty, or is plainly no JSON. */
 int kp_json_begin(FILE *file, struct kp_error *err);
+/* The reports of a file, one by one. Zero it, and set `file`. */
+struct kp_json_input {
+	FILE *file;
+	json_t *document; /* that holds several benchmarks */
+	size_t next;	  /* among those */
+};
+
 /*
  * Reads the next report, or an interval log as one report, into a `report` that the caller then
  * releases. Gives 1, 0 at the end of the file, or -errno.
  */
+int kp_json_next(struct kp_json_input *input, struct kp_report *report, struct kp_error *err);
+void kp_json_input_deinit(struct kp_json_input *input);
+/* The first report alone. */
 int kp_json_read(FILE *file, struct kp_report *report, struct kp_error *err);

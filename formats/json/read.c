@@ -281,6 +281,11 @@ static void read_body(struct reader *reader, const json_t *document)
 	read_leaves(reader, document, "contexts", &report->contexts);
 	read_texts(reader, member(reader, document, "warnings", JSON_ARRAY, false), "warnings",
 		   &report->warnings);
+
+	const char *damaged = kp_repeats_read(document, report);
+
+	if (damaged)
+		refuse(reader, damaged, "as kpshim wrote it");
 }
 
 /* The next character that is no blank, which stays in the file. */
@@ -379,23 +384,62 @@ int kp_json_begin(FILE *file, struct kp_error *err)
 	return 0;
 }
 
-int kp_json_read(FILE *file, struct kp_report *report, struct kp_error *err)
+static int read_document(const json_t *document, FILE *file, struct kp_report *report,
+			 struct kp_error *err)
 {
 	struct reader reader = { report, err, false };
-
-	kp_report_init(report, NULL);
-	if (peek(file) == EOF)
-		return 0;
-
-	json_t *document = parse(file, err);
-	const json_t *head =
-		json_object_get(document, "format") ? NULL : json_object_get(document, "report");
-	int ret = document ? read_head(&reader, head ? head : document) : -EINVAL;
+	const json_t *head = json_object_get(document, "format") || !file
+				     ? NULL
+				     : json_object_get(document, "report");
+	int ret = read_head(&reader, head ? head : document);
 
 	if (!ret && !reader.failed && head)
 		ret = read_log(&reader, document, file);
 	else if (!ret && !reader.failed)
 		read_body(&reader, document);
-	json_decref(document);
 	return ret || reader.failed ? -EINVAL : 1;
+}
+
+static const json_t *benchmarks_in(const json_t *document)
+{
+	const char *format = json_string_value(json_object_get(document, "format"));
+
+	return kp_equal(format, KP_BASELINE_FORMAT) || kp_equal(format, KP_FORMAT_NAME)
+		       ? json_object_get(document, "benchmarks")
+		       : NULL;
+}
+
+void kp_json_input_deinit(struct kp_json_input *input)
+{
+	json_decref(input->document);
+	input->document = NULL;
+	input->next = 0;
+}
+
+int kp_json_next(struct kp_json_input *input, struct kp_report *report, struct kp_error *err)
+{
+	kp_report_init(report, NULL);
+	if (input->next >= json_array_size(benchmarks_in(input->document))) {
+		kp_json_input_deinit(input);
+		if (peek(input->file) == EOF)
+			return 0;
+		input->document = parse(input->file, err);
+	}
+	if (!input->document)
+		return -EINVAL;
+	if (json_array_size(benchmarks_in(input->document)))
+		return read_document(json_array_get(benchmarks_in(input->document), input->next++),
+				     NULL, report, err);
+
+	const int ret = read_document(input->document, input->file, report, err);
+
+	kp_json_input_deinit(input);
+	return ret;
+}
+
+int kp_json_read(FILE *file, struct kp_report *report, struct kp_error *err)
+{
+	KP_CLEANUP(kp_json_input_deinit) struct kp_json_input input = { .file = file };
+
+	return kp_json_next(&input, report, err);
 }

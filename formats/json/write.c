@@ -323,6 +323,19 @@ static void put_head(struct writer *writer)
 	end_items(writer, report->events.length);
 }
 
+static void put_lists(struct writer *writer)
+{
+	const json_t *list;
+	const char *key;
+
+	json_object_foreach(writer->output->lists, key, list) {
+		put_key(writer, key);
+		for (size_t i = 0; i < json_array_size(list); i++)
+			put_item(writer, i, json_incref(json_array_get(list, i)));
+		end_items(writer, json_array_size(list));
+	}
+}
+
 int kp_json_write(const struct kp_report *report, const struct kp_json_output *output)
 {
 	struct writer writer = { .report = report, .output = output };
@@ -335,12 +348,7 @@ int kp_json_write(const struct kp_report *report, const struct kp_json_output *o
 	put_rows(&writer, "cpus", &report->cpus);
 	put_rows(&writer, "intervals", &report->intervals);
 	put_rows(&writer, "contexts", &report->contexts);
-	if (output->functions) {
-		put_key(&writer, "functions");
-		for (size_t i = 0; i < json_array_size(output->functions); i++)
-			put_item(&writer, i, json_incref(json_array_get(output->functions, i)));
-		end_items(&writer, json_array_size(output->functions));
-	}
+	put_lists(&writer);
 	if (report->stacks.length) {
 		put_key(&writer, "stacks");
 		for (size_t i = 0; i < report->stacks.length; i++)

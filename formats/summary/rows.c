@@ -53,6 +53,10 @@ const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enu
 		label = kp_demangle(arena, row->start_routine);
 	else if ((by == KP_BY_PROGRAM || by == KP_BY_PROCESS) && row->program)
 		label = row->program;
+	else if (by == KP_BY_COMMAND)
+		label = row->command ? row->command : row->program;
+	else if (by == KP_BY_BENCHMARK)
+		label = row->benchmark;
 	else if (by == KP_BY_RANK)
 		label = row->rank == KP_NONE ? "(no rank)" : number_text(arena, row->rank);
 	return label && *label ? label : by >= KP_BY_REGION ? "(all)" : "(unnamed)";
@@ -84,7 +88,7 @@ static void add_columns(struct layout *layout)
 			layout->kind == KP_THREAD_ROWS	 ? kp_grouping_names[view->by]
 			: layout->kind == KP_REGION_ROWS ? "region"
 							 : "from",
-			KP_KEY | KP_SHRINKS);
+			KP_KEY | KP_SHRINKS | (view->by == KP_BY_COMMAND ? KP_LONG : 0));
 	kp_table_column(table, "routine", KP_SHRINKS);
 	kp_table_column(table, "pid", KP_RIGHT | KP_SPARE);
 	kp_table_column(table, details[layout->kind], KP_RIGHT);

@@ -17,7 +17,8 @@ static void show_heading(const struct kp_view *view, struct kp_arena *arena)
 	const struct kp_process *process = &report->process;
 	char facts[256] = "";
 
-	kp_put_line(view->terminal, KP_BOLD, "%s",
+	kp_put_line(view->terminal, KP_BOLD, "%s%s%s", report->benchmark ? report->benchmark : "",
+		    report->benchmark ? ": " : "",
 		    kp_text_cut(arena, kp_printable(arena, kp_report_title(report, arena)),
 				KP_MIN(view->terminal->width, 300)));
 	if (process->elapsed_ns != KP_NONE)

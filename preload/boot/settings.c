@@ -105,7 +105,8 @@ static uint64_t pid_namespace(const char *output)
 static void join_run(struct kp_settings *settings, struct reader *reader)
 {
 	const char *output = value_of(reader, "KPSHIM_OUTPUT");
-	const uint64_t output_hash = kp_hash_setting(0, output), pid = (uint64_t)kp_sys(SYS_getpid);
+	const uint64_t output_hash = kp_run_hash(output, settings->benchmark),
+		       pid = (uint64_t)kp_sys(SYS_getpid);
 	struct kp_run *run = &settings->run;
 
 	if (kp_run_parse(raw_value(reader, "KPSHIM_RUN"), run) && run->output_hash == output_hash) {
@@ -137,6 +138,7 @@ void kp_settings_read(struct kp_settings *settings, char *const *envp, struct kp
 	settings->program =
 		kp_arena_format(arena, "%.*s", 100, path ? kp_basename(path) : "unknown");
 	settings->events = value_of(&reader, "KPSHIM_EVENTS");
+	settings->benchmark = value_of(&reader, "KPSHIM_NAME");
 	settings->only = value_of(&reader, "KPSHIM_ONLY");
 	settings->source =
 		(enum kp_source)read_choice(&reader, "KPSHIM_SOURCE", "auto,perf,accounting",

@@ -18,6 +18,7 @@ struct kp_settings {
 	const char *output; /* as typed, in the process that starts a run; else NULL */
 	const char *only;
 	const char *program;
+	const char *benchmark;
 	struct kp_tags tags;
 	struct kp_run run;
 	const char *run_variable; /* to publish, or NULL if the environment has it already */

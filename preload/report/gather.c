@@ -300,6 +300,7 @@ bool kp_gather(const struct kp_occasion *occasion)
 	report->process.started_at = started_at;
 	report->sequence = occasion->delivery.sequence;
 	report->host = kp_config.host;
+	report->benchmark = kp_config.settings.benchmark;
 	report->tags = kp_config.settings.tags;
 	report->stacks = census->stacks;
 	add_warnings(report, &census->notes);

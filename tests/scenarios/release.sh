@@ -159,7 +159,7 @@ test_the_tarball_has_the_header_the_manuals_and_the_notices() {
 
 	cd here/share/doc/kpshim
 	cmp LICENSE "$ROOT/LICENSE"
-	for library in c gcc jansson pfm unwind dw elf iberty zstd expat z lzma bz2; do
+	for library in c gcc jansson pfm unwind dw elf iberty zstd expat yaml z lzma bz2; do
 		notice=$(awk -v name="lib$library.a" '$1 == name { print $2 }' NOTICES)
 		grep -qi copyright "$notice"
 	done
