@@ -43,7 +43,8 @@ int kp_next_option(int argc, char **argv, const char *letters, const struct opti
 		NULL, 0, NULL, 0            \
 	}
 uint64_t kp_option_number(const char *option, const char *text, uint64_t lowest, uint64_t highest);
-/* A bare number is in `bare_unit_ns`. */
+/* A bare number is in `bare_unit_ns`. The first gives 0 for what is no time of at least 1 ms. */
+int64_t kp_parse_duration(const char *text, int64_t bare_unit_ns);
 int64_t kp_option_duration(const char *option, const char *text, int64_t bare_unit_ns);
 /* As in "a, b or c". */
 const char *kp_join_words(const char *const *words, size_t nr_words, const char *conjunction);

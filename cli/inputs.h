@@ -45,6 +45,8 @@ void kp_inputs_add(struct kp_inputs *inputs, const char *path);
 void kp_inputs_read(struct kp_inputs *inputs);
 /* The same, and merges the chosen reports. */
 struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by);
+/* Once more, with series for rows too. Those cost memory, and only repeats need them. */
+struct kp_report *kp_inputs_merge_with_rows(struct kp_inputs *inputs);
 /* After that, a merge of each benchmark by itself, with its repeats. */
 struct kp_reports kp_inputs_benchmarks(struct kp_inputs *inputs);
 /* Releases those reports too. */

@@ -69,6 +69,16 @@ struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by)
 	return merged;
 }
 
+struct kp_report *kp_inputs_merge_with_rows(struct kp_inputs *inputs)
+{
+	kp_json_input_deinit(&inputs->last->json);
+	kp_report_deinit(&inputs->merge.report);
+	kp_arena_deinit(&inputs->catalog.arena);
+	inputs->catalog = (struct kp_catalog){ .keeps_rows = true };
+	inputs->locations.length = 0;
+	return kp_inputs_merge(inputs, inputs->merge.by);
+}
+
 struct kp_reports kp_inputs_benchmarks(struct kp_inputs *inputs)
 {
 	struct kp_catalog *catalog = &inputs->catalog;

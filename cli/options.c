@@ -60,7 +60,7 @@ uint64_t kp_option_number(const char *option, const char *text, uint64_t lowest,
 	return number;
 }
 
-int64_t kp_option_duration(const char *option, const char *text, int64_t bare_unit_ns)
+int64_t kp_parse_duration(const char *text, int64_t bare_unit_ns)
 {
 	double ns = 0;
 	const enum kp_quantity kind = kp_parse_quantity(text, &ns);
@@ -73,10 +73,17 @@ int64_t kp_option_duration(const char *option, const char *text, int64_t bare_un
 		ns *= (double)bare_unit_ns;
 	else if (kind != KP_DURATION)
 		ns = 0;
-	if (ns < (double)KP_MS || ns > LONGEST_DURATION_NS)
+	return ns < (double)KP_MS || ns > LONGEST_DURATION_NS ? 0 : (int64_t)ns;
+}
+
+int64_t kp_option_duration(const char *option, const char *text, int64_t bare_unit_ns)
+{
+	const int64_t ns = kp_parse_duration(text, bare_unit_ns);
+
+	if (!ns)
 		kp_misuse("%s takes a time of at least 1ms, such as 100ms, 10s or 5min, not '%s'",
 			  option, text);
-	return (int64_t)ns;
+	return ns;
 }
 
 const char *kp_join_words(const char *const *words, size_t nr_words, const char *conjunction)

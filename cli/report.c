@@ -128,8 +128,9 @@ static int run(int argc, char **argv)
 		kp_inputs_add(&inputs, argv[i]);
 	if (view.by == KP_NR_GROUPINGS)
 		view.by = inputs.files.length > FEW_FILES && !as_json ? KP_BY_NAME : KP_BY_THREAD;
-	inputs.catalog.keeps_rows = as_json;
 	view.report = kp_inputs_merge(&inputs, view.by);
+	if (as_json && inputs.catalog.nr_runs > inputs.catalog.nr_members)
+		view.report = kp_inputs_merge_with_rows(&inputs);
 	view.lead = sort ? kp_option_event("--sort", sort, view.report)
 			 : kp_report_lead_event(view.report);
 	kp_inputs_describe(&inputs, "read ");

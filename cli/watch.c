@@ -218,12 +218,11 @@ static void write_textfile(const struct job *job)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
 	struct kp_file file = kp_file_create(job->textfile);
-	struct kp_result result = { &job->watch.report, kp_report_name(&job->watch.report, &arena), NULL };
+	struct kp_result result = { &job->watch.report, kp_report_name(&job->watch.report, &arena),
+				    NULL };
 
-	kp_write_prometheus(
-		&(struct kp_export){ .file = file.stream,
-				     .report = &job->watch.report,
-				     .results = { &result, 1, 1 } });
+	kp_write_prometheus(&(struct kp_export){
+		.file = file.stream, .report = &job->watch.report, .results = { &result, 1, 1 } });
 	kp_file_finish(&file);
 }
 

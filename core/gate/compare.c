@@ -77,6 +77,17 @@ static const char *advise(struct kp_comparison *comparison, struct kp_finding *f
 		       : "the change is too near the limit for 1000 runs a side to settle it";
 }
 
+/* A report's last warning is most often the cause of its partial totals. */
+static void add_cause(struct kp_comparison *comparison, const struct kp_report *report)
+{
+	const char *last = report->warnings.length
+				   ? report->warnings.items[report->warnings.length - 1]
+				   : NULL;
+
+	if (last && !kp_strings_have(&comparison->warnings, last))
+		kp_strings_add(&comparison->arena, &comparison->warnings, last);
+}
+
 static void judge(struct kp_comparison *comparison, struct kp_finding *finding,
 		  const struct kp_series *const series[2])
 {
@@ -88,6 +99,7 @@ static void judge(struct kp_comparison *comparison, struct kp_finding *finding,
 
 	finding->verdict = kp_shift_judge(shift, allowed);
 	if (series[finding->verdict != KP_EXCEEDED]->partial) {
+		add_cause(comparison, comparison->reports[finding->verdict != KP_EXCEEDED]);
 		finding->verdict = KP_INCONCLUSIVE;
 		finding->advice =
 			"a total is partial, and the work that it misses could change the verdict";
@@ -116,6 +128,17 @@ static struct kp_finding *new_finding(struct kp_comparison *comparison,
 	return finding;
 }
 
+int kp_check_limit_unit(const struct kp_limit *limit, bool is_time, struct kp_error *err)
+{
+	if (limit->is_relative || limit->amount == 0 || limit->is_time == is_time)
+		return 0;
+	return kp_fail(
+		err, -EINVAL,
+		is_time ? "'%s' is a time: give its limit with a unit, such as 5ms, or with %%"
+			: "'%s' is no time: give its limit as a number, or with %%",
+		limit->subject);
+}
+
 static int check_series(const struct kp_comparison *comparison, const char *subject,
 			const struct kp_series *const series[2], const struct kp_limit *limit,
 			struct kp_error *err)
@@ -130,15 +153,7 @@ static int check_series(const struct kp_comparison *comparison, const char *subj
 			       "'%s' differs in source or scope, so it cannot be compared: (%s) in "
 			       "%s, (%s) in %s",
 			       subject, series[0]->basis, paths[0], series[1]->basis, paths[1]);
-	if (limit && !limit->is_relative && limit->amount > 0 &&
-	    limit->is_time != kp_equal(series[0]->unit, "ns"))
-		return kp_fail(err, -EINVAL,
-			       limit->is_time
-				       ? "'%s' is no time: give its limit as a number, or with %%"
-				       : "'%s' is a time: give its limit with a unit, such as 5ms, "
-					 "or with %%",
-			       subject);
-	return 0;
+	return limit ? kp_check_limit_unit(limit, kp_equal(series[0]->unit, "ns"), err) : 0;
 }
 
 static void note_variation(struct kp_comparison *comparison, const struct kp_finding *finding,
@@ -151,7 +166,7 @@ static void note_variation(struct kp_comparison *comparison, const struct kp_fin
 	kp_strings_addf(&comparison->arena, &comparison->warnings,
 			"'%s' does not repeat: it varies by %lu from run to run, so it is judged "
 			"as a time would be",
-			finding->label, (uint64_t)fmin(kp_spread(kp_sample_of(series)), 0x1p63));
+			finding->label, (uint64_t)fmin(kp_spread(kp_values_of(series)), 0x1p63));
 }
 
 static int add_finding(struct kp_comparison *comparison, const char *subject,
@@ -235,7 +250,7 @@ static void describe_one_side(struct kp_comparison *comparison, size_t side)
 			continue;
 
 		struct kp_finding *finding = new_finding(comparison, series);
-		const double median = kp_median(&comparison->arena, kp_sample_of(series));
+		const double median = kp_median(&comparison->arena, kp_values_of(series));
 
 		finding->shift = (struct kp_shift){ .base = side ? NAN : median,
 						    .changed = side ? median : NAN,

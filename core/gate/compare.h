@@ -74,7 +74,7 @@ struct kp_comparison {
 	const char *name;
 	const struct kp_report *reports[2]; /* merges with their repeats, or NULL */
 	struct kp_limits limits;
-	bool has_checked_outcomes;
+	bool expects_failure; /* so it is no crash, and worth no warning */
 	enum kp_standing standing;
 	const char *failure;
 
@@ -89,6 +89,8 @@ struct kp_comparison {
 	bool varies;   /* and yet a count differs from run to run */
 };
 
+/* An amount is a time if its event is. */
+int kp_check_limit_unit(const struct kp_limit *limit, bool is_time, struct kp_error *err);
 /* Fills the findings. If the sides cannot be compared, the standing becomes KP_FAILED. */
 void kp_compare(struct kp_comparison *comparison);
 /* The finding that decides the verdict, or else the leading event's. NULL if there is none. */
@@ -101,7 +103,9 @@ size_t kp_comparison_rounds(const struct kp_comparison *comparison, size_t side,
 int kp_check_likeness(struct kp_comparison *comparison, struct kp_error *err);
 
 /* series.c */
-struct kp_sample kp_sample_of(const struct kp_series *series);
+/* Mutexes and the lengths of paths move simulated counts by less than this share. */
+#define KP_REPEATING_SPREAD 1e-4
+struct kp_values kp_values_of(const struct kp_series *series);
 /* Whether simulated counts are as good as the same in each run. */
 bool kp_series_repeats(const struct kp_series *series);
 /* By the method that fits how the runs were made. */

@@ -9,8 +9,8 @@ struct kp_comparison *kp_gate_add(struct kp_gate *gate, const char *name, struct
 	return comparison;
 }
 
-const struct kp_report *kp_find_benchmark(const struct kp_reports *reports, const char *name,
-					  bool is_only)
+struct kp_report *kp_find_benchmark(const struct kp_reports *reports, const char *name,
+				    bool is_only)
 {
 	kp_each(report, reports) {
 		const char *own = (*report)->benchmark;

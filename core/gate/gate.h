@@ -18,8 +18,8 @@ struct kp_gate {
 /* Earlier ones may move. */
 struct kp_comparison *kp_gate_add(struct kp_gate *gate, const char *name, struct kp_limits limits);
 /* The report of this name, in any letter case. One without a name serves for an only benchmark. */
-const struct kp_report *kp_find_benchmark(const struct kp_reports *reports, const char *name,
-					  bool is_only);
+struct kp_report *kp_find_benchmark(const struct kp_reports *reports, const char *name,
+				    bool is_only);
 /* Adds the benchmarks of both sides, matched by name. */
 void kp_gate_match(struct kp_gate *gate, const struct kp_reports sides[2], struct kp_limits limits);
 /* `has_all`: no benchmark was left out, so a shared limit that none has is a mistake. */

@@ -141,7 +141,7 @@ static int check_outcomes(struct kp_comparison *comparison, struct kp_error *err
 
 	for (size_t side = 2; side--;)
 		kp_each(outcome, &comparison->reports[side]->repeats->outcomes)
-			if (kp_outcome_is_crash(outcome))
+			if (kp_outcome_is_crash(outcome) && !comparison->expects_failure)
 				return kp_fail(err, -EINVAL,
 					       "'%.*s' crashed in %s, with %s, so it did not do "
 					       "all its work",
@@ -160,7 +160,7 @@ static int check_outcomes(struct kp_comparison *comparison, struct kp_error *err
 
 		kp_each(outcome, &comparison->reports[side]->repeats->outcomes)
 			nr_failed += kp_outcome_is_failure(outcome) ? outcome->nr_runs : 0;
-		if (nr_failed)
+		if (nr_failed && !comparison->expects_failure)
 			kp_strings_addf(arena, &comparison->warnings,
 					"the command failed in %ld of the runs in %s", nr_failed,
 					paths[side]);
@@ -171,7 +171,7 @@ static int check_outcomes(struct kp_comparison *comparison, struct kp_error *err
 int kp_check_likeness(struct kp_comparison *comparison, struct kp_error *err)
 {
 	if (check_sources(comparison, err) || check_commands(comparison, err) ||
-	    (!comparison->has_checked_outcomes && check_outcomes(comparison, err)))
+	    check_outcomes(comparison, err))
 		return -EINVAL;
 	warn_of_machines(comparison);
 	return 0;

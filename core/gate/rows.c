@@ -94,7 +94,7 @@ static bool has_moved(struct kp_comparison *comparison, const struct kp_finding 
 		series[side] = candidate->series[side] ? candidate->series[side]
 						       : zeros_like(comparison, total, side,
 								    candidate->series[!side]);
-		medians[side] = kp_median(&comparison->arena, kp_sample_of(series[side]));
+		medians[side] = kp_median(&comparison->arena, kp_values_of(series[side]));
 		if (series[side]->partial)
 			return false;
 	}

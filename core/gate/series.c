@@ -4,30 +4,27 @@
 #include <math.h>
 #include <string.h>
 
-/* Mutexes and the lengths of paths move simulated counts by less than this share. */
-#define REPEATING_SPREAD 1e-4
-
-struct kp_sample kp_sample_of(const struct kp_series *series)
+struct kp_values kp_values_of(const struct kp_series *series)
 {
-	return (struct kp_sample){ series->values, series->length };
+	return (struct kp_values){ series->values, series->length };
 }
 
 bool kp_series_repeats(const struct kp_series *series)
 {
 	return kp_series_is_simulated(series) &&
-	       kp_spread(kp_sample_of(series)) <= REPEATING_SPREAD * series->values[0];
+	       kp_spread(kp_values_of(series)) <= KP_REPEATING_SPREAD * series->values[0];
 }
 
 /* Merges of the first release kept only the median run. Their spread was likely the other side's.
  */
-static struct kp_sample borrow_spread(struct kp_arena *arena, double median, struct kp_sample other)
+static struct kp_values borrow_spread(struct kp_arena *arena, double median, struct kp_values other)
 {
 	const double offset = median - kp_median(arena, other);
 	double *values = kp_arena_take(arena, other.length * sizeof(*values));
 
 	for (size_t i = 0; i < other.length; i++)
 		values[i] = other.values[i] + offset;
-	return (struct kp_sample){ values, other.length };
+	return (struct kp_values){ values, other.length };
 }
 
 struct kp_shift kp_shift_of_series(struct kp_comparison *comparison,
@@ -35,7 +32,7 @@ struct kp_shift kp_shift_of_series(struct kp_comparison *comparison,
 				   bool by_ratio)
 {
 	struct kp_arena *arena = &comparison->arena;
-	struct kp_sample samples[] = { kp_sample_of(series[0]), kp_sample_of(series[1]) };
+	struct kp_values samples[] = { kp_values_of(series[0]), kp_values_of(series[1]) };
 
 	if (kp_series_repeats(series[0]) && kp_series_repeats(series[1]))
 		return kp_shift_of_ranges(arena, samples[0], samples[1]);

@@ -15,6 +15,8 @@
 #define MOST_FREEDOM 500
 /* The advised runs settle a change of the estimated size 19 times in 20. */
 #define ADVICE_TAIL 0.05
+#define LOOK_GROWTH 1.4
+#define FALSE_ALARMS 0.01
 
 static int ascending(const void *a, const void *b)
 {
@@ -29,24 +31,24 @@ static double median(double *values, size_t length)
 	return (values[(length - 1) / 2] + values[length / 2]) / 2;
 }
 
-static double *latest(struct kp_arena *arena, struct kp_sample *sample)
+static double *latest(struct kp_arena *arena, struct kp_values *sample)
 {
 	const size_t kept = KP_MIN(sample->length, KP_MAX_COMPARED_RUNS);
 	double *copy = memcpy(kp_arena_take(arena, kept * sizeof(double)),
 			      sample->values + sample->length - kept, kept * sizeof(double));
 
-	*sample = (struct kp_sample){ copy, kept };
+	*sample = (struct kp_values){ copy, kept };
 	return copy;
 }
 
-double kp_median(struct kp_arena *arena, struct kp_sample sample)
+double kp_median(struct kp_arena *arena, struct kp_values sample)
 {
 	double *copy = latest(arena, &sample);
 
 	return median(copy, sample.length);
 }
 
-double kp_spread(struct kp_sample sample)
+double kp_spread(struct kp_values sample)
 {
 	double lowest = INFINITY, highest = -INFINITY;
 
@@ -114,7 +116,7 @@ static size_t critical_rank(struct kp_arena *arena, size_t n, size_t m, double t
 }
 
 /* False if no order of so few runs is rare enough. */
-static bool by_ranks(struct kp_sample base, struct kp_sample changed, struct kp_shift *shift)
+static bool by_ranks(struct kp_values base, struct kp_values changed, struct kp_shift *shift)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
 	const size_t n = base.length, m = changed.length;
@@ -135,7 +137,7 @@ static bool by_ranks(struct kp_sample base, struct kp_sample changed, struct kp_
 	return true;
 }
 
-static double mean(struct kp_sample sample)
+static double mean(struct kp_values sample)
 {
 	double sum = 0;
 
@@ -144,7 +146,7 @@ static double mean(struct kp_sample sample)
 	return sum / (double)sample.length;
 }
 
-static double variance(struct kp_sample sample)
+static double variance(struct kp_values sample)
 {
 	const double middle = mean(sample);
 	double squares = 0;
@@ -154,7 +156,7 @@ static double variance(struct kp_sample sample)
 	return squares / (double)(sample.length - 1);
 }
 
-static void by_welch(struct kp_sample base, struct kp_sample changed, struct kp_shift *shift)
+static void by_welch(struct kp_values base, struct kp_values changed, struct kp_shift *shift)
 {
 	const double n = (double)base.length, m = (double)changed.length;
 	const double a = variance(base) / n, b = variance(changed) / m;
@@ -169,7 +171,7 @@ static void by_welch(struct kp_sample base, struct kp_sample changed, struct kp_
 }
 
 /* With few runs, one slow run is in enough pairs to reach the interval's end. */
-static bool drop_outlier(struct kp_sample *sorted)
+static bool drop_outlier(struct kp_values *sorted)
 {
 	const double *last = sorted->values + sorted->length - 1;
 	const bool is_outlier = sorted->length > FEWEST_FOR_RANKS &&
@@ -179,8 +181,8 @@ static bool drop_outlier(struct kp_sample *sorted)
 	return is_outlier;
 }
 
-struct kp_shift kp_shift_between(struct kp_arena *arena, struct kp_sample base,
-				 struct kp_sample changed, double tail)
+struct kp_shift kp_shift_between(struct kp_arena *arena, struct kp_values base,
+				 struct kp_values changed, double tail)
 {
 	double *before = latest(arena, &base), *after = latest(arena, &changed);
 	struct kp_shift shift = { .base = median(before, base.length),
@@ -201,8 +203,8 @@ struct kp_shift kp_shift_between(struct kp_arena *arena, struct kp_sample base,
 	return shift;
 }
 
-struct kp_shift kp_shift_of_ranges(struct kp_arena *arena, struct kp_sample base,
-				   struct kp_sample changed)
+struct kp_shift kp_shift_of_ranges(struct kp_arena *arena, struct kp_values base,
+				   struct kp_values changed)
 {
 	double *before = latest(arena, &base), *after = latest(arena, &changed);
 	struct kp_shift shift = { .method = KP_MAX(base.length, changed.length) > 1 ? KP_RANGE
@@ -230,12 +232,12 @@ static double winsorized_deviation(struct kp_arena *arena, const struct pair *so
 
 	for (size_t i = 0; i < n; i++)
 		values[i] = sorted[KP_MIN(KP_MAX(i, trimmed), n - 1 - trimmed)].difference;
-	return sqrt(variance((struct kp_sample){ values, n })) * (double)(n - 1) /
+	return sqrt(variance((struct kp_values){ values, n })) * (double)(n - 1) /
 	       (double)(n - 1 - 2 * trimmed);
 }
 
-struct kp_shift kp_shift_of_pairs(struct kp_arena *arena, struct kp_sample base,
-				  struct kp_sample changed, double tail, bool by_ratio)
+struct kp_shift kp_shift_of_pairs(struct kp_arena *arena, struct kp_values base,
+				  struct kp_values changed, double tail, bool by_ratio)
 {
 	const size_t n = KP_MIN(base.length, changed.length);
 	struct pair *pairs = kp_arena_take(arena, n * sizeof(*pairs));
@@ -303,4 +305,20 @@ size_t kp_shift_runs_needed(const struct kp_shift *shift, double limit)
 	return needed <= KP_MAX_COMPARED_RUNS
 		       ? KP_MAX((size_t)needed, KP_MAX(shift->nr_runs + 2, FEWEST_FOR_RANKS))
 		       : 0;
+}
+
+size_t kp_next_look(size_t nr_rounds)
+{
+	return KP_MIN(KP_MAX((size_t)ceil(LOOK_GROWTH * (double)nr_rounds), KP_FIRST_LOOK),
+		      KP_MAX_COMPARED_RUNS);
+}
+
+double kp_look_tail(size_t nr_limits)
+{
+	/* The first, and the one when the time is spent. */
+	size_t nr_looks = 2;
+
+	for (size_t n = KP_FIRST_LOOK; n < KP_MAX_COMPARED_RUNS; n = kp_next_look(n))
+		nr_looks++;
+	return FALSE_ALARMS / (double)(nr_looks * KP_MAX(nr_limits, 1));
 }

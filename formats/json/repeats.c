@@ -45,9 +45,13 @@ json_t *kp_repeats_json(const struct kp_report *report)
 		return json_object();
 
 	json_t *all = json_array(), *outcomes = json_array();
+	bool has_repeats = false;
 
+	/* Of a single round, the report itself says as much. */
 	kp_each(series, &report->repeats->series)
-		if (series->basis)
+		has_repeats |= series->length > 1;
+	kp_each(series, &report->repeats->series)
+		if (series->basis && has_repeats)
 			json_array_append_new(all, series_json(series));
 	kp_each(outcome, &report->repeats->outcomes)
 		json_array_append_new(outcomes, outcome_json(outcome));

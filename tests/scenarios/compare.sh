@@ -57,11 +57,12 @@ test_what_cannot_be_compared_never_passes() {
 	refused . page-faults 'EVENT=5%'
 }
 
-test_zero_and_partial_are_inconclusive() {
+test_zero_decides_and_partial_does_not() {
 	fake_runs . zero 0
 	fake_runs . some 5
 	fake_runs '.totals[].partial = true' partial 5
-	prints 'the baseline is zero' kpshim compare zero some --limit task-clock=5%
+	verdict 1 exceeded zero some --limit task-clock=5%
+	verdict 0 'within the limit' zero zero --strict --limit task-clock=5%
 	verdict 1 exceeded zero some --limit task-clock=1ms
 	verdict 1 partial some partial --strict --limit task-clock=5%
 }

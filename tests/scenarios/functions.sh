@@ -168,7 +168,7 @@ test_by_and_top_choose_what_is_listed() {
 	expect result '(.moved | length == 25, all(.kind == "function")), .nr_unlisted == 5'
 	kpshim compare base new --by function --top all --limit syscalls=0 --json >result
 	expect result '.moved | map(.change) | add == 30'
-	must_fail 2 'takes thread, region or function' kpshim compare base new --by cpu
+	must_fail 2 'command, thread, region or function' kpshim compare base new --by cpu
 }
 
 test_sampled_functions_move_only_beyond_chance() {

@@ -9,8 +9,8 @@ static struct kp_arena arena;
 
 static struct kp_shift between(const double *base, size_t n, const double *changed, size_t m)
 {
-	return kp_shift_between(&arena, (struct kp_sample){ base, n },
-				(struct kp_sample){ changed, m }, KP_USUAL_TAIL);
+	return kp_shift_between(&arena, (struct kp_values){ base, n },
+				(struct kp_values){ changed, m }, KP_USUAL_TAIL);
 }
 
 /* Mann and Whitney's critical U, two-sided at 1%. */
