@@ -39,24 +39,58 @@ static struct candidates match_by_name(struct kp_comparison *comparison, const c
 	return all;
 }
 
-/* Joins the one command that is gone with the one that is new: of each program, or of all. */
-static void match_leftovers(struct kp_arena *arena, struct candidates *all, bool by_program)
+/* What two commands must have in common, from the most to the least. */
+enum likeness {
+	SHARED_WORDS,
+	PROGRAM,
+	NOTHING
+};
+
+static struct kp_index words_of(struct kp_arena *arena, const struct candidates *all, size_t side)
+{
+	struct kp_index words = { 0 };
+
+	kp_each(candidate, all) {
+		char *rest = candidate->series[side] ? kp_arena_copy(arena, candidate->series[side]->name) : NULL;
+
+		for (const char *word; (word = kp_next_item(&rest, ' '));)
+			kp_index_add_text(arena, &words, word);
+	}
+	return words;
+}
+
+/* A word that the other side never has is likely the name of a checkout, or a random one. */
+static uint64_t key_of(const char *command, enum likeness likeness, const struct kp_index *other_words)
+{
+	uint64_t key = 0;
+
+	for (size_t length; likeness != NOTHING && *command; command += length + !!command[length]) {
+		length = strcspn(command, " ");
+		if (likeness == PROGRAM)
+			return kp_hash(0, command, length);
+		if (kp_index_find(other_words, command, length) != KP_NOT_FOUND)
+			key = kp_hash(key, command, length);
+	}
+	return key;
+}
+
+/* Joins a command that is gone with a new one, where no other is as much like them. */
+static void match_leftovers(struct kp_arena *arena, struct candidates *all, enum likeness likeness, const struct kp_index words[2])
 {
 	KP_LIST(struct {
 		struct candidate *last[2];
 		size_t nr[2];
 	})
 	groups = { 0 };
-	struct kp_index programs = { 0 };
+	struct kp_index keys = { 0 };
 
 	kp_each(candidate, all) {
 		if (!candidate->series[0] == !candidate->series[1])
 			continue;
 
 		const size_t side = !candidate->series[0];
-		const char *name = candidate->series[side]->name;
-		const size_t at =
-			kp_index_add(arena, &programs, name, by_program ? strcspn(name, " ") : 0);
+		const uint64_t key = key_of(candidate->series[side]->name, likeness, &words[!side]);
+		const size_t at = kp_index_add(arena, &keys, &key, sizeof(key));
 
 		if (at == groups.length)
 			kp_push(arena, &groups);
@@ -130,8 +164,11 @@ struct kp_movers kp_moved_rows(struct kp_comparison *comparison, const struct kp
 	if (kind == KP_BY_PROGRAM || kind == KP_BY_COMMAND) {
 		if (!comparison->terms->has_by && all.nr_rows[0] == 1 && all.nr_rows[1] == 1)
 			return movers;
-		match_leftovers(&comparison->arena, &all, true);
-		match_leftovers(&comparison->arena, &all, false);
+
+		const struct kp_index words[] = { words_of(&comparison->arena, &all, 0), words_of(&comparison->arena, &all, 1) };
+
+		for (enum likeness likeness = SHARED_WORDS; likeness <= NOTHING; likeness++)
+			match_leftovers(&comparison->arena, &all, likeness, words);
 	}
 	kp_each(candidate, &all) {
 		const struct kp_series *named = candidate->series[!!candidate->series[1]];

@@ -106,8 +106,9 @@ static void *contend(void *unused)
 
 	for (int i = 0; i < 100000; i++) {
 		pthread_mutex_lock(&mutex);
-		run_instructions(1000);
+		run_instructions(100);
 		pthread_mutex_unlock(&mutex);
+		run_instructions(900);
 	}
 	return unused;
 }

@@ -102,3 +102,118 @@ test_real_runs() {
 	verdict 1 'thread toucher' base new --limit page-faults=1%
 	exits 0 kpshim compare base same --strict --limit page-faults=1%
 }
+
+test_runs_that_are_not_the_same_work_are_refused() {
+	fake_base
+	fake_runs '.process.exit_code = 1' failed 10 11 12
+	fake_runs '.process.exit_code = 1' also 10 11 12
+	fake_runs '.process.exit_code = null | .process.signal = 11' crashed 10 11 12
+	fake_runs '.process.exit_code = null | .process.signal = 15' stopped 10 11 12
+	fake_runs 'if $ms == 12 then .process.exit_code = 3 else . end' once 10 11 12
+	fake_runs '.process.command += [$ms | tostring]' two 10 11
+	fake_runs '.process.rank = $ms' ranks 0 1
+	must_fail 2 'failed with exit status 1 in failed, and not in base' kpshim compare base failed
+	must_fail 2 'exit status 1 in failed' kpshim compare failed base --limit task-clock=5%
+	must_fail 2 'exit status 3' kpshim compare base once
+	must_fail 2 'crashed in crashed, with signal 11' kpshim compare crashed crashed
+	must_fail 2 'different numbers of commands, 2 in two and 1 in base' kpshim compare two base
+	must_fail 2 'different numbers of ranks' kpshim compare ranks base --limit task-clock=5%
+	says 'failed in 3 of the runs' kpshim compare failed also --limit page-faults=0 --strict
+	exits 0 kpshim compare stopped stopped
+	kpshim report --json once >once.json
+	kpshim report --json two >two.json
+	must_fail 2 'exit status 3' kpshim compare base once.json
+	must_fail 2 'different numbers of commands' kpshim compare two.json base
+}
+
+test_a_crash_is_seen_behind_a_shell_or_an_exec() {
+	kpshim run -q -o good sh -c 'sh -c "kill -0 \$\$"; true'
+	kpshim run -q -o bad sh -c 'sh -c "kill -SEGV \$\$"; true'
+	must_fail 2 'exit status 0 after a crash of' kpshim compare good bad
+	KPSHIM_OUTPUT=zero/ shim env true
+	KPSHIM_OUTPUT=one/ exits 1 shim env false
+	must_fail 2 'exit status 1 in one' kpshim compare zero one
+}
+
+test_one_slow_run_does_not_hide_a_rise() {
+	fake_runs . cold 900 100 103 98 101 99 102
+	fake_runs . warm 150 152 149 155 151 148 153
+	fake_runs . both 150 152 149 155 151 148 700
+	verdict 1 'leaves out a run' cold warm --limit task-clock=5%
+	verdict 1 exceeded cold both --limit task-clock=5%
+	verdict 0 'within the limit' warm both --strict --limit task-clock=5%
+}
+
+test_no_interval_goes_below_nothing() {
+	fake_runs . base 100 140
+	fake_runs . new 20 90
+	prints '-100.0% ..' kpshim compare base new
+	kpshim compare base new --json >result
+	expect result '.events[] | .interval[0] >= -.base, .change == .new - .base'
+}
+
+test_a_merged_baseline_keeps_its_spread() {
+	fake_runs . base 90 100 112 95 120 85 104
+	fake_runs . new 107 99 118 92 110 108 121
+	fake_runs . slow 207 199 218 192 210 208 221
+	kpshim report --json base >merged.json
+	kpshim report --json merged.json >again.json
+	for baseline in base merged.json again.json; do
+		kpshim compare $baseline new --limit task-clock=5% --json | jq -c '[.events, .moved, .base.nr_runs]'
+	done >results
+	expect_all results 'length == 3, (unique | length == 1), .[0][0][0].verdict == "inconclusive"'
+	# The first release's merges have only the median run.
+	jq 'del(.repeats, .outcomes, .nr_commands, .nr_ranks)' merged.json >old.json
+	verdict 0 "the other side's spread" old.json new --limit task-clock=5%
+	verdict 1 exceeded old.json slow --limit task-clock=5%
+	jq '.repeats[0].values[2] = "x"' merged.json >damaged.json
+	must_fail 2 "'repeats' must be" kpshim compare damaged.json new
+}
+
+test_limits_on_memory_and_regions() {
+	fake_runs '.process.max_rss_bytes = 10485760' base 100
+	fake_runs '.process.max_rss_bytes = 13631488 | .threads[0].regions[0].counters["page-faults"].value += 20' new 100
+	fake_runs '.threads[0].regions = []' bare 100
+	verdict 1 '+30.0%' base new --limit Max-RSS=10%
+	verdict 1 '+3.00 MiB' base new --limit 'max-rss=2 MiB'
+	exits 0 kpshim compare base new --strict --limit max-rss=3MiB --limit outer/inner:page-faults=0
+	verdict 1 'outer:page-faults' base new --limit 'Outer : page-faults=5%'
+	must_fail 2 "did you mean 'outer:page-faults'" kpshim compare base new --limit otuer:page-faults=5%
+	must_fail 2 'bare has no region' kpshim compare base bare --limit outer:page-faults=5%
+	says "the region 'outer' is new" kpshim compare bare new --limit outer:page-faults=5%
+}
+
+test_each_repeat_reads_the_same_input() {
+	seq 1000 >lines
+	{
+		read -r _
+		silently sh -c 'kpshim run -q --warmup 1 -r 2 wc -l >counted'
+	} <lines
+	expect_equal "$(cat counted)" $'999\n999\n999'
+	seq 3 | says 'the standard input is a pipe' kpshim run -q -r 2 wc -l
+	(sleep 0.3 && echo) | says 'the standard input is a pipe' kpshim run -q -r 2 wc -l
+	mkfifo quiet
+	silently kpshim run -q -r 2 true <>quiet
+}
+
+test_noise_moves_nothing() {
+	fake_runs . base 90 100 112 95 120 85 104
+	fake_runs . new 117 109 128 102 120 118 111
+	kpshim compare base new --limit task-clock=5% --json >result
+	expect result '.moved == [], .events[0].change_percent > 15'
+}
+
+test_a_dearer_file_of_a_build_is_named() {
+	need make
+	for side in base new; do
+		mkdir $side
+		printf 'all: a.o big.o c.o\n%%.o: %%.c\n\tcc -I$(CURDIR) -c $<\n' >$side/Makefile
+		for file in a big c; do echo "int $file;" >$side/$file.c; done
+	done
+	seq 3000 | sed 's/.*/int f&(int x) { return x + &; }/' >>new/big.c
+	for side in base new; do kpshim run -q -r 5 -o $side.out make -s -B -C $side; done
+	exits 1 kpshim compare base.out new.out --limit page-faults=5% --json >result
+	expect result '.moved[0] | .kind == "command", (.name | test("^cc1 .* big.c .*ccXXXXXX.s$")), .base > 0'
+	expect result 'any(.moved[]; .kind == "program" and .name == "cc1"), all(.moved[]; .name | test(" [ac]\\.c") | not)'
+	prints ' big.c ' kpshim report --by command --top 1 new.out
+}
