@@ -20,7 +20,7 @@ struct kp_command {
 };
 
 extern const struct kp_command kp_run_command, kp_watch_command, kp_snap_command, kp_report_command,
-	kp_compare_command, kp_export_command, kp_import_command, kp_list_command,
+	kp_compare_command, kp_export_command, kp_import_command, kp_list_command, kp_trend_command,
 	kp_doctor_command, kp_bench_command;
 
 /* messages.c */

@@ -189,7 +189,7 @@ static void catalog_file(struct kp_inputs *inputs, uint32_t number)
 {
 	const struct kp_input_file input = inputs->files.items[number];
 	FILE *file = open_file(&input);
-	struct kp_json_input json = { .file = file };
+	struct kp_json_input json = { .file = file, .skims = inputs->skims };
 	struct kp_report report;
 	struct kp_error err;
 	struct stat status;
@@ -256,12 +256,16 @@ static void mark_stale(struct kp_inputs *inputs)
 	}
 }
 
-void kp_inputs_read(struct kp_inputs *inputs)
+void kp_inputs_scan(struct kp_inputs *inputs)
 {
 	inputs->last = kp_arena_alloc(&inputs->arena, sizeof(*inputs->last));
 	for (uint32_t i = 0; i < inputs->files.length; i++)
 		catalog_file(inputs, i);
 	mark_stale(inputs);
+}
+
+void kp_inputs_choose(struct kp_inputs *inputs)
+{
 	kp_catalog_choose(&inputs->catalog);
 	if (!inputs->catalog.nr_runs)
 		kp_die("%s: these reports are all left over from earlier runs",

@@ -35,6 +35,7 @@ struct kp_inputs {
 	uint32_t nr_directories;
 	struct kp_catalog catalog;
 	struct kp_merge merge;
+	bool skims;	 /* only totals are wanted */
 	bool is_merging; /* as the files are read */
 	KP_LIST(struct kp_merge *) parts;
 };
@@ -42,8 +43,10 @@ struct kp_inputs {
 /* A file, a directory of them, or "-" for stdin. */
 void kp_inputs_add(struct kp_inputs *inputs, const char *path);
 /* Reads all files into the catalog. */
-void kp_inputs_read(struct kp_inputs *inputs);
-/* The same, and merges the chosen reports. */
+void kp_inputs_scan(struct kp_inputs *inputs);
+/* Then has the catalog choose. Ends the command if nothing is left. */
+void kp_inputs_choose(struct kp_inputs *inputs);
+/* Does both, and merges the chosen reports. */
 struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by);
 /* Once more, with series for rows too. Those cost memory, and only repeats need them. */
 struct kp_report *kp_inputs_merge_with_rows(struct kp_inputs *inputs);
@@ -53,6 +56,8 @@ struct kp_reports kp_inputs_benchmarks(struct kp_inputs *inputs);
 void kp_inputs_deinit(struct kp_inputs *inputs);
 /* Says on stderr how many runs and processes there are, and what was left out. */
 void kp_inputs_describe(const struct kp_inputs *inputs, const char *label);
+/* The last of that alone. */
+void kp_inputs_tell_left_out(const struct kp_inputs *inputs, const char *label);
 /* Ends the command unless there are counts for functions: of `event`, unless KP_NOT_FOUND. */
 void kp_require_functions(const struct kp_report *report, size_t event);
 void kp_inputs_add_to_merge(struct kp_merge *merge, const struct kp_report *report);

@@ -48,7 +48,8 @@ struct kp_report *kp_inputs_merge(struct kp_inputs *inputs, enum kp_grouping by)
 
 	kp_merge_init(&inputs->merge, by);
 	inputs->is_merging = true;
-	kp_inputs_read(inputs);
+	kp_inputs_scan(inputs);
+	kp_inputs_choose(inputs);
 	for (size_t i = 0; i < catalog->entries.length; i++)
 		is_done &=
 			catalog->entries.items[i].is_chosen == inputs->locations.items[i].is_merged;
@@ -137,6 +138,14 @@ void kp_inputs_describe(const struct kp_inputs *inputs, const char *label)
 		: nr_commands > 1 ? kp_print(arena, "; %zu commands or ranks add up", nr_commands)
 				  : "",
 		catalog->nr_runs > nr_commands ? "; of repeats, the median run stands" : "");
+	kp_inputs_tell_left_out(inputs, label);
+}
+
+void kp_inputs_tell_left_out(const struct kp_inputs *inputs, const char *label)
+{
+	const struct kp_catalog *catalog = &inputs->catalog;
+	struct kp_arena *arena = &kp_scratch;
+
 	if (catalog->nr_superseded)
 		kp_tell("%sleft out %s from before the last 'kpshim run' in the same directory; "
 			"name their files to read them, or run with --append",

@@ -51,7 +51,9 @@ static struct kp_index words_of(struct kp_arena *arena, const struct candidates 
 	struct kp_index words = { 0 };
 
 	kp_each(candidate, all) {
-		char *rest = candidate->series[side] ? kp_arena_copy(arena, candidate->series[side]->name) : NULL;
+		char *rest = candidate->series[side]
+				     ? kp_arena_copy(arena, candidate->series[side]->name)
+				     : NULL;
 
 		for (const char *word; (word = kp_next_item(&rest, ' '));)
 			kp_index_add_text(arena, &words, word);
@@ -60,11 +62,13 @@ static struct kp_index words_of(struct kp_arena *arena, const struct candidates 
 }
 
 /* A word that the other side never has is likely the name of a checkout, or a random one. */
-static uint64_t key_of(const char *command, enum likeness likeness, const struct kp_index *other_words)
+static uint64_t key_of(const char *command, enum likeness likeness,
+		       const struct kp_index *other_words)
 {
 	uint64_t key = 0;
 
-	for (size_t length; likeness != NOTHING && *command; command += length + !!command[length]) {
+	for (size_t length; likeness != NOTHING && *command;
+	     command += length + !!command[length]) {
 		length = strcspn(command, " ");
 		if (likeness == PROGRAM)
 			return kp_hash(0, command, length);
@@ -75,7 +79,8 @@ static uint64_t key_of(const char *command, enum likeness likeness, const struct
 }
 
 /* Joins a command that is gone with a new one, where no other is as much like them. */
-static void match_leftovers(struct kp_arena *arena, struct candidates *all, enum likeness likeness, const struct kp_index words[2])
+static void match_leftovers(struct kp_arena *arena, struct candidates *all, enum likeness likeness,
+			    const struct kp_index words[2])
 {
 	KP_LIST(struct {
 		struct candidate *last[2];
@@ -165,7 +170,8 @@ struct kp_movers kp_moved_rows(struct kp_comparison *comparison, const struct kp
 		if (!comparison->terms->has_by && all.nr_rows[0] == 1 && all.nr_rows[1] == 1)
 			return movers;
 
-		const struct kp_index words[] = { words_of(&comparison->arena, &all, 0), words_of(&comparison->arena, &all, 1) };
+		const struct kp_index words[] = { words_of(&comparison->arena, &all, 0),
+						  words_of(&comparison->arena, &all, 1) };
 
 		for (enum likeness likeness = SHARED_WORDS; likeness <= NOTHING; likeness++)
 			match_leftovers(&comparison->arena, &all, likeness, words);

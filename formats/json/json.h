@@ -43,6 +43,9 @@ const char *kp_repeats_read(const json_t *document, struct kp_report *report);
 json_t *kp_benchmarks_json(const struct kp_reports *reports);
 void kp_write_baseline(FILE *file, const struct kp_reports *reports);
 
+/* skim.c, for the command alone: the next document, with no threads and no stacks. */
+json_t *kp_json_skim(FILE *file, json_error_t *error);
+
 /* read.c, for the command alone. */
 int kp_json_file_sink(const char *bytes, size_t size, void *file);
 /* Skips a byte order mark. Fails for a file that is empty, or is plainly no JSON. */
@@ -50,6 +53,7 @@ int kp_json_begin(FILE *file, struct kp_error *err);
 /* The reports of a file, one by one. Zero it, and set `file`. */
 struct kp_json_input {
 	FILE *file;
+	bool skims;	  /* leaves out threads and stacks */
 	json_t *document; /* that holds several benchmarks */
 	size_t next;	  /* among those */
 };

@@ -298,16 +298,18 @@ static int peek(FILE *file)
 	return ungetc(c, file);
 }
 
-static json_t *parse(FILE *file, struct kp_error *err)
+static json_t *parse(FILE *file, bool skims, struct kp_error *err)
 {
 	json_error_t error;
-	json_t *document = json_loadf(file, JSON_DISABLE_EOF_CHECK, &error);
+	json_t *document = skims ? kp_json_skim(file, &error)
+				 : json_loadf(file, JSON_DISABLE_EOF_CHECK, &error);
 
 	if (document)
 		return document;
 	if (json_error_code(&error) == json_error_stack_overflow)
 		kp_describe(err, "its JSON is nested too deeply (over 2048 levels)");
-	else if (feof(file))
+	else if (feof(file) &&
+		 (!skims || json_error_code(&error) == json_error_premature_end_of_input))
 		kp_describe(err, "the file is cut short (at line %d)", error.line);
 	else
 		kp_describe(err, "invalid JSON at line %d: %s", error.line, error.text);
@@ -345,7 +347,7 @@ static int read_log(struct reader *reader, const json_t *first, FILE *file)
 
 	add_log_line(reader, first, &spare);
 	while (!reader->failed && peek(file) != EOF) {
-		json_t *line = parse(file, reader->err);
+		json_t *line = parse(file, false, reader->err);
 
 		if (!line && !feof(file))
 			return -EINVAL;
@@ -423,7 +425,7 @@ int kp_json_next(struct kp_json_input *input, struct kp_report *report, struct k
 		kp_json_input_deinit(input);
 		if (peek(input->file) == EOF)
 			return 0;
-		input->document = parse(input->file, err);
+		input->document = parse(input->file, input->skims, err);
 	}
 	if (!input->document)
 		return -EINVAL;

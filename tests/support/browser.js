@@ -1,6 +1,6 @@
 // Opens a page in Chromium, does each step, and fails on any console error.
 // Usage: node browser.js PAGE STEP...
-// A step is key:NAME, type:TEXT, shot:FILE, scheme:dark, or JavaScript that must give true.
+// A step is key:NAME, type:TEXT, shot:FILE, scheme:dark, width:390, or JavaScript that must give true.
 "use strict";
 const { spawn } = require("child_process");
 const fs = require("fs");
@@ -35,6 +35,7 @@ const actions = {
     for (const type of ["keyDown", "keyUp"]) await send("Input.dispatchKeyEvent", { type, key, text: key === "Enter" && type === "keyDown" ? "\r" : undefined, windowsVirtualKeyCode: { Enter: 13, Tab: 9 }[key] });
   },
   type: (text) => send("Input.insertText", { text }),
+  width: (pixels) => send("Emulation.setDeviceMetricsOverride", { width: Number(pixels), height: 600, deviceScaleFactor: 1, mobile: false }),
   async scheme(value) {
     await send("Emulation.setEmulatedMedia", { features: [{ name: "prefers-color-scheme", value }] });
     await send("Runtime.evaluate", { expression: "new Promise((done) => requestAnimationFrame(() => setTimeout(done, 50)))", awaitPromise: true });
@@ -55,7 +56,7 @@ async function main(page, ...steps) {
   await Promise.all([new Promise((resolve) => waiting.set("Page.loadEventFired", resolve)), send("Page.navigate", { url: `file://${path.resolve(page)}` })]);
   await send("Runtime.evaluate", { expression: "var all = (selector) => [...document.querySelectorAll(selector)], text = (selector) => all(selector)[0].textContent" });
   for (const step of steps) {
-    const [, action, argument] = step.match(/^(key|type|shot|scheme):(.*)/) ?? [];
+    const [, action, argument] = step.match(/^(key|type|shot|scheme|width):(.*)/) ?? [];
     const result = await (action ? actions[action](argument) : send("Runtime.evaluate", { expression: step }));
     if (!action && result.result.value !== true) faults.push(`not true: ${step}: ${JSON.stringify(result.result)}`);
   }
