@@ -81,7 +81,7 @@ static const char *sparkline(const struct kp_terminal *terminal, struct kp_arena
 	for (size_t i = 0; i < width; i++) {
 		const size_t first = i * length / width, end = (i + 1) * length / width;
 
-		cells[i] = kp_median(arena, (struct kp_sample){ values + first, end - first });
+		cells[i] = kp_median(arena, (struct kp_values){ values + first, end - first });
 	}
 	/* The latest step must show, however few commits have followed it. */
 	if (track->course.is_exact || track->course.suspect.at)

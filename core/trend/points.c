@@ -105,7 +105,7 @@ static struct kp_point point_of(const struct kp_launch *launch, const struct kp_
 	kp_arena_init(&scratch, memory, sizeof(memory));
 
 	const size_t length = series->length;
-	const double median = kp_median(&scratch, (struct kp_sample){ series->values, length });
+	const double median = kp_median(&scratch, (struct kp_values){ series->values, length });
 	double *distances = kp_arena_take(&scratch, length * sizeof(*distances));
 
 	for (size_t i = 0; i < length; i++)
@@ -113,7 +113,7 @@ static struct kp_point point_of(const struct kp_launch *launch, const struct kp_
 
 	/* The median distance of a few runs is too low, as one of them is the median. */
 	const double deviation = DEVIATIONS_PER_MEDIAN * (1 + 2 / (double)length) *
-				 kp_median(&scratch, (struct kp_sample){ distances, length });
+				 kp_median(&scratch, (struct kp_values){ distances, length });
 
 	return (struct kp_point){ launch->tag, launch->machine, median,
 				  length < FEWEST_FOR_SPREAD || median <= 0 ? NAN

@@ -64,7 +64,7 @@ static struct kp_course course_of(struct kp_arena *arena, const struct kp_track 
 
 	const double spread =
 		2 * nr_spreads > length
-			? kp_median(&scratch, (struct kp_sample){ spreads, nr_spreads })
+			? kp_median(&scratch, (struct kp_values){ spreads, nr_spreads })
 			: NAN;
 
 	return kp_course_of(arena, &(struct kp_measurements){ values, length, grain_of(track),
