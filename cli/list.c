@@ -57,6 +57,7 @@ static void list_generic(struct listing *listing)
 	for (size_t i = 0; kp_generic_at(i, &event); i++)
 		add(listing, event.name,
 		    event.type == PERF_TYPE_SOFTWARE   ? "software"
+		    : event.type == KP_TYPE_WAIT       ? "wait"
 		    : event.type == PERF_TYPE_HARDWARE ? "hardware"
 						       : "cache",
 		    event.alias && *event.alias

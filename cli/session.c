@@ -119,7 +119,10 @@ void kp_session_run(struct kp_session *session)
 		listen_to(poller, ring->fd, RING);
 	set_timer(session, timer);
 	for (bool goes_on = true; goes_on;) {
-		const int nr_events = epoll_wait(poller, events, KP_LENGTH(events), patience_ms);
+		const int nr_events = epoll_wait(poller, events, KP_LENGTH(events),
+						 session->watch->patience_ms && !polls_ending
+							 ? session->watch->patience_ms
+							 : patience_ms);
 
 		goes_on = !polls_ending || !kp_handle_has_ended(process);
 		kp_watch_poll(session->watch);

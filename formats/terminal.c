@@ -120,6 +120,27 @@ const char *kp_bar(const struct kp_terminal *terminal, struct kp_arena *arena, d
 	return bar;
 }
 
+const char *kp_stack_mark(const struct kp_terminal *terminal, size_t part)
+{
+	static const char *const marks[][4] = { { "#", "K", "~", "." }, { "█", "▓", "░", "·" } };
+
+	return marks[terminal->has_unicode][part];
+}
+
+const char *kp_stacked_bar(const struct kp_terminal *terminal, struct kp_arena *arena,
+			   const double shares[4], size_t width)
+{
+	char *bar = kp_arena_alloc(arena, width * sizeof("█")), *end = bar;
+	double reached = shares[0];
+
+	for (size_t cell = 0, part = 0; cell < width; cell++) {
+		while (part < 3 && reached * (double)width < (double)cell + 0.5)
+			reached += shares[++part];
+		end = stpcpy(end, kp_stack_mark(terminal, part));
+	}
+	return bar;
+}
+
 const char *kp_sparkline(const struct kp_terminal *terminal, struct kp_arena *arena,
 			 const double *values, size_t length)
 {

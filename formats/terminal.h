@@ -36,6 +36,11 @@ void kp_put_line(const struct kp_terminal *terminal, enum kp_style style, const 
 
 const char *kp_bar(const struct kp_terminal *terminal, struct kp_arena *arena, double share,
 		   size_t width);
+/* The mark of each of four parts, from the most solid. */
+const char *kp_stack_mark(const struct kp_terminal *terminal, size_t part);
+/* Four shares that add up to 1, one after another. */
+const char *kp_stacked_bar(const struct kp_terminal *terminal, struct kp_arena *arena,
+			   const double shares[4], size_t width);
 /* One character for each value, NaN being a gap. */
 const char *kp_sparkline(const struct kp_terminal *terminal, struct kp_arena *arena,
 			 const double *values, size_t length);

@@ -32,7 +32,7 @@ static const char *identify(const char *name, struct kp_limited_event *event)
 
 	const struct kp_event *real = parse(&arena, name).items;
 
-	event->is_time = kp_is_clock(&real->attr);
+	event->is_time = kp_is_clock(&real->attr) || kp_is_life_part(&real->attr);
 	return real->problem ? kp_arena_copy(&kp_scratch, real->problem) : NULL;
 }
 

@@ -22,6 +22,7 @@ struct place {
 static const struct account {
 	uint32_t events;	/* the software events that count the same */
 	uint8_t usage[2];	/* getrusage() has it as the sum of these; else it costs a file */
+	bool is_time;		/* in getrusage(), a struct timeval at usage[0] */
 	bool is_clock;		/* the CPU clock has it */
 	bool needs_a_switch;	/* it is 0 in a thread that never left its CPU */
 	struct place places[2]; /* the first that this kernel has */
@@ -49,10 +50,32 @@ static const struct account {
 					      { "status",
 						.keys = { "voluntary_ctxt_switches",
 							  "nonvoluntary_ctxt_switches" } } } },
+	[KP_ACCOUNT_USER_NS] = { .usage = { USAGE(ru_utime) },
+				 .is_time = true,
+				 .places = { { "stat", .fields = { 14 }, .is_in_ticks = true } } },
+	[KP_ACCOUNT_SYSTEM_NS] = { .usage = { USAGE(ru_stime) },
+				   .is_time = true,
+				   .places = { { "stat", .fields = { 15 },
+						 .is_in_ticks = true } } },
+	[KP_ACCOUNT_RUN_QUEUE_NS] = { .places = { { "schedstat", .fields = { 2 } } } },
+	[KP_ACCOUNT_VOLUNTARY_SWITCHES] = { .usage = { USAGE(ru_nvcsw) },
+					    .places = { { "sched",
+							  .keys = { "nr_voluntary_switches" } },
+							{ "status", .keys = { "voluntary_ctxt_"
+									      "switches" } } } },
+	[KP_ACCOUNT_INVOLUNTARY_SWITCHES] = { .usage = { USAGE(ru_nivcsw) },
+					      .places = { { "sched",
+							    .keys = { "nr_involuntary_switches" } },
+							  { "status", .keys = { "nonvoluntary_ctxt_"
+										"switches" } } } },
+	[KP_ACCOUNT_READ_BYTES] = { .places = { { "io", .keys = { "rchar" } } } },
+	[KP_ACCOUNT_WRITE_BYTES] = { .places = { { "io", .keys = { "wchar" } } } },
 };
 
 enum kp_account kp_account_for(const struct perf_event_attr *attr)
 {
+	if (attr->type == KP_TYPE_WAIT)
+		return (enum kp_account)(KP_ACCOUNT_USER_NS + attr->config);
 	if (attr->type != PERF_TYPE_SOFTWARE || attr->exclude_user || attr->config >= 32)
 		return KP_NO_ACCOUNT;
 	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++)
@@ -78,7 +101,7 @@ uint64_t kp_quick_accounts(void)
 	uint64_t quick = 0;
 
 	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++)
-		if (accounts[i].is_clock || accounts[i].usage[0])
+		if (accounts[i].is_clock || (accounts[i].usage[0] && !accounts[i].is_time))
 			quick |= KP_ACCOUNT_BIT(i);
 	return quick;
 }
@@ -117,22 +140,23 @@ static uint64_t usage_at(const struct rusage *usage, uint8_t offset)
 
 static void set_usage(const struct rusage *usage, uint64_t *block)
 {
-	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++)
-		if (accounts[i].usage[0])
-			set(block, i,
-			    usage_at(usage, accounts[i].usage[0]) +
-				    usage_at(usage, accounts[i].usage[1]));
+	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++) {
+		const uint8_t *offsets = accounts[i].usage;
+		const struct timeval *time =
+			(const struct timeval *)usage + offsets[0] / sizeof(*time);
+
+		if (accounts[i].is_time)
+			set(block, i, (uint64_t)(time->tv_sec * KP_SECOND + time->tv_usec * KP_US));
+		else if (offsets[0])
+			set(block, i, usage_at(usage, offsets[0]) + usage_at(usage, offsets[1]));
+	}
 }
 
 void kp_account_from_usage(const struct rusage *usage, uint64_t block[KP_ACCOUNT_WORDS])
 {
-	const int64_t seconds = usage->ru_utime.tv_sec + usage->ru_stime.tv_sec;
-
 	block[0] = KP_ALL_ACCOUNTS;
 	set_usage(usage, block);
-	set(block, KP_ACCOUNT_CPU_NS,
-	    (uint64_t)(seconds * KP_SECOND +
-		       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * KP_US));
+	set(block, KP_ACCOUNT_CPU_NS, block[KP_ACCOUNT_USER_NS] + block[KP_ACCOUNT_SYSTEM_NS]);
 }
 
 static bool find_sum(const struct place *place, const char *text, uint64_t *sum)
@@ -167,27 +191,38 @@ static int load(const struct kp_task *task, const char *file, char *text, size_t
 	return length;
 }
 
+/* Takes from one file all that is wanted and still unknown. */
+static void take_from(const char *file, const char *text, uint64_t wanted, uint64_t *block)
+{
+	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++) {
+		kp_each_in(place, accounts[i].places, KP_LENGTH(accounts[i].places)) {
+			uint64_t sum;
+
+			if (wanted & block[0] & KP_ACCOUNT_BIT(i) && kp_equal(place->file, file) &&
+			    find_sum(place, text, &sum))
+				set(block, i, sum);
+		}
+	}
+}
+
 /* Not inlined: regions read the quick accounts on small stacks, without this buffer. */
 static __attribute__((noinline)) void read_files(const struct kp_task *task, uint64_t wanted,
 						 uint64_t *block)
 {
 	char text[8192];
-	const char *loaded = NULL;
-	int length = 0;
 
 	for (uint32_t i = 1; i < KP_ACCOUNT_WORDS; i++) {
 		kp_each_in(place, accounts[i].places, KP_LENGTH(accounts[i].places)) {
-			uint64_t sum;
-
 			if (!*place->file || !(wanted & block[0] & KP_ACCOUNT_BIT(i)))
 				break;
-			if (!kp_equal(loaded, place->file))
-				length = load(task, place->file, text, sizeof(text));
-			loaded = place->file;
-			/* A full buffer may end in half a number. */
+
+			const int length = load(task, place->file, text, sizeof(text));
+
+			/* A full buffer may end in half a number. A kernel that keeps no schedstat
+			 * gives zeros. */
 			if (length > 0 && (size_t)length < sizeof(text) - 1 &&
-			    find_sum(place, text, &sum))
-				set(block, i, sum);
+			    !kp_equal(text, "0 0 0"))
+				take_from(place->file, text, wanted, block);
 		}
 	}
 }
@@ -208,6 +243,8 @@ void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block
 {
 	memset(block, 0, KP_ACCOUNT_WORDS * sizeof(*block));
 	block[0] = KP_ALL_ACCOUNTS;
+	if (task->tid && wanted & KP_ACCOUNT_BIT(KP_ACCOUNT_LIFE_NS))
+		set(block, KP_ACCOUNT_LIFE_NS, (uint64_t)kp_clock_ns(CLOCK_MONOTONIC));
 	/* Another process's threads have no clock that we may read. */
 	if (wanted & KP_ACCOUNT_BIT(KP_ACCOUNT_CPU_NS) && !task->pid) {
 		const int64_t ns = task->tid ? kp_thread_cpu_ns(task->tid)
@@ -219,6 +256,9 @@ void kp_account_read(const struct kp_task *task, uint64_t wanted, uint64_t block
 	}
 	if (wanted && (task->is_caller || !task->tid))
 		read_usage(task, block);
+	if (task->nr_blocks && !(block[0] & KP_ACCOUNT_BIT(KP_ACCOUNT_VOLUNTARY_SWITCHES)) &&
+	    block[KP_ACCOUNT_VOLUNTARY_SWITCHES] == *task->nr_blocks)
+		wanted &= ~KP_ACCOUNT_BIT(KP_ACCOUNT_RUN_QUEUE_NS);
 	if (task->tid && wanted & block[0])
 		read_files(task, wanted, block);
 }

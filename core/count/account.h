@@ -14,11 +14,28 @@ enum kp_account {
 	KP_ACCOUNT_MAJOR_FAULTS,
 	KP_ACCOUNT_MIGRATIONS,
 	KP_ACCOUNT_SWITCHES,
+	/* In the order of enum kp_wait. The whole life stands where the blocked time would. */
+	KP_ACCOUNT_USER_NS,
+	KP_ACCOUNT_SYSTEM_NS,
+	KP_ACCOUNT_RUN_QUEUE_NS,
+	KP_ACCOUNT_LIFE_NS,
+	KP_ACCOUNT_VOLUNTARY_SWITCHES,
+	KP_ACCOUNT_INVOLUNTARY_SWITCHES,
+	KP_ACCOUNT_READ_BYTES,
+	KP_ACCOUNT_WRITE_BYTES,
 	KP_ACCOUNT_WORDS,
 };
 
 #define KP_ACCOUNT_BIT(account) (UINT64_C(1) << (account))
+/* In word 0: the block starts at a moment when its thread may have been blocked. */
+#define KP_MAY_START_BLOCKED KP_ACCOUNT_BIT(KP_NO_ACCOUNT)
 #define KP_ALL_ACCOUNTS (KP_ACCOUNT_BIT(KP_ACCOUNT_WORDS) - 2)
+
+/* The bits of all that must be read to know this one. */
+uint64_t kp_accounts_behind(enum kp_account account);
+/* Its value, in a block that starts from a thread's birth or another reading. False if unknown. */
+bool kp_account_value(const uint64_t block[KP_ACCOUNT_WORDS], enum kp_account account,
+		      uint64_t *value);
 
 /* The account that can stand in for an event. */
 enum kp_account kp_account_for(const struct perf_event_attr *attr);
@@ -27,7 +44,7 @@ enum kp_account kp_account_for(const struct perf_event_attr *attr);
  * and has only some of the switches.
  */
 const char *kp_account_problem(enum kp_account account);
-/* Those that a thread can read of itself without opening a file. */
+/* Those that a thread can read of itself without opening a file, but for the parts of its life. */
 uint64_t kp_quick_accounts(void);
 
 /* As kp_read_text_at(), by path. */
@@ -39,6 +56,8 @@ struct kp_task {
 	pid_t tid; /* 0: this whole process */
 	pid_t pid; /* 0: this process */
 	bool is_caller;
+	/* Or NULL: its voluntary switches at the start. With no more, its wait needs no file. */
+	const uint64_t *nr_blocks;
 	kp_text_reader *read_text; /* or NULL */
 	char *name; /* or NULL; gets the thread's name if a file that is read has it */
 };

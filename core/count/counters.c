@@ -104,7 +104,7 @@ int kp_member_open(struct kp_counters *counters, const struct kp_group *group, u
 void kp_counters_init(struct kp_counters *counters, enum kp_fault fault)
 {
 	for (size_t i = 0; i < counters->plan->nr_fds; i++)
-		counters->fds[i].number = -1;
+		counters->fds[i] = (struct kp_fd){ .number = -1 };
 	memset(counters->faults, (int)fault, counters->plan->nr_groups);
 }
 
@@ -203,6 +203,7 @@ static enum kp_fault read_leg(const struct kp_counters *counters, struct kp_fd *
 		kp_sleep_ns(READ_PAUSE_NS);
 		got = call(counters, leader, SYS_read, (long)block, size);
 	}
+	leader->nr_bytes_read += (uint64_t)KP_MAX(got, 0);
 	if (got == size)
 		return KP_NO_FAULT;
 	return !got			  ? KP_FAULT_EVICTED

@@ -83,6 +83,17 @@ struct kp_count kp_plan_count(const struct kp_plan *plan, size_t event, const ui
 	return stand_in.known ? stand_in : count;
 }
 
+static const char *unit_of(const struct kp_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (attr->type == KP_TYPE_WAIT && attr->config >= KP_WAIT_READ_BYTES)
+		return "bytes";
+	return event->unit				    ? event->unit
+	       : kp_is_clock(attr) || kp_is_life_part(attr) ? "ns"
+							    : "count";
+}
+
 void kp_plan_describe(const struct kp_plan *plan, size_t event, struct kp_column *column)
 {
 	const struct kp_event *described = &plan->events.items[event];
@@ -97,9 +108,7 @@ void kp_plan_describe(const struct kp_plan *plan, size_t event, struct kp_column
 	column->status = "counted";
 	column->source = sources[place->source]->name;
 	column->scope = sources[place->source]->scope(described);
-	column->unit = described->unit		       ? described->unit
-		       : kp_is_clock(&described->attr) ? "ns"
-						       : "count";
+	column->unit = unit_of(described);
 	column->scale = described->scale;
 	if (place->source == KP_SOURCE_PERF)
 		column->group = place->group;

@@ -183,7 +183,12 @@ static void place(struct planner *planner, uint32_t index)
 	planner->placed[index] = true;
 	if (event->problem)
 		return;
-	if (options->source == KP_SOURCE_ACCOUNTING)
+	if (event->attr.type == KP_TYPE_WAIT)
+		problem = options->target.cpu >= 0
+				  ? "the kernel keeps it for threads, not for CPUs: use 'kpshim "
+				    "run', or 'watch -p'"
+				  : "only the kernel's accounting has it: unset KPSHIM_SOURCE=perf";
+	else if (options->source == KP_SOURCE_ACCOUNTING)
 		problem =
 			"the kernel's accounting has no such count: unset KPSHIM_SOURCE=accounting";
 	else if (options->forbidden)
@@ -280,6 +285,17 @@ static void place_group(struct planner *planner, uint32_t first)
 	plan->placements[clock].word = planner->current->first_word + KP_WORD_ENABLED;
 }
 
+static void warn_of_clock(const struct planner *planner, const struct kp_event *event)
+{
+	if (!event->problem && kp_is_clock(&event->attr) &&
+	    event->attr.exclude_user != event->attr.exclude_kernel)
+		kp_strings_addf(planner->arena, planner->warnings,
+				"event '%.*s': the clock runs in the program and in the kernel "
+				"alike, whatever its modifier; '%s' is that part",
+				KP_MAX_EVENT_NAME, event->name,
+				event->attr.exclude_user ? "system-time" : "user-time");
+}
+
 static void conclude(struct planner *planner)
 {
 	struct kp_plan *plan = planner->plan;
@@ -291,8 +307,8 @@ static void conclude(struct planner *planner)
 		const struct kp_placement *placement = &plan->placements[i];
 
 		if (placement->source == KP_SOURCE_ACCOUNTING)
-			plan->source_accounts |= KP_ACCOUNT_BIT(placement->account);
-		if (placement->account)
+			plan->source_accounts |= kp_accounts_behind(placement->account);
+		if (placement->account && event->attr.type != KP_TYPE_WAIT)
 			plan->spare_accounts |= KP_ACCOUNT_BIT(placement->account);
 		if (event->problem && event->requested)
 			kp_strings_addf(planner->arena, planner->warnings, "event '%.*s': %s",
@@ -330,6 +346,9 @@ int kp_plan_make(struct kp_plan *plan, const struct kp_events *events,
 		plan->placements[i].source = KP_SOURCE_NONE;
 		if (options->source != KP_SOURCE_PERF && !events->items[i].problem)
 			plan->placements[i].account = kp_account_for(&events->items[i].attr);
+		if (events->items[i].attr.type == KP_TYPE_WAIT)
+			place(&planner, (uint32_t)i);
+		warn_of_clock(&planner, &events->items[i]);
 	}
 	for (uint32_t i = 0; i < length; i++)
 		if (!planner.placed[i] && !events->items[i].problem)

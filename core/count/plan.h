@@ -96,6 +96,7 @@ struct kp_fd {
 	int32_t number;	 /* or -1 */
 	uint32_t in_use; /* this and the next are the keeper's own */
 	uint64_t id;
+	uint64_t nr_bytes_read;
 };
 
 /* Keeps descriptors for a process that does not own its table. NULL where it does. */

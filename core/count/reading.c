@@ -6,7 +6,7 @@ const uint64_t kp_zero_reading[KP_MAX_WORDS] = { 0 };
 bool kp_is_hardware(const struct perf_event_attr *attr)
 {
 	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-	       attr->type != PERF_TYPE_BREAKPOINT;
+	       attr->type != PERF_TYPE_BREAKPOINT && attr->type != KP_TYPE_WAIT;
 }
 
 bool kp_is_clock(const struct perf_event_attr *attr)

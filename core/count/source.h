@@ -36,6 +36,8 @@ struct kp_count_source {
 
 extern const struct kp_count_source kp_perf_source, kp_accounting_source;
 
+/* Makes a reading's life end when its row does, so that the parts add up to that exactly. */
+void kp_meter_end_life(const struct kp_meter *meter, int64_t now_ns, uint64_t *reading);
 /* Only the accounts that are `wanted`. */
 void kp_meter_read_accounts(const struct kp_meter *meter, bool is_caller, uint64_t wanted,
 			    uint64_t *block);

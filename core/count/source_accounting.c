@@ -3,15 +3,21 @@
 
 #include <string.h>
 
-static void read_raw(const struct kp_meter *meter, bool is_caller, uint64_t wanted, uint64_t *block)
+static void read_raw(const struct kp_meter *meter, bool is_caller, uint64_t wanted,
+		     const uint64_t *nr_blocks, uint64_t *block)
 {
 	const struct kp_keeper *keeper = meter->counters.keeper;
 
 	kp_account_read(&(struct kp_task){ .tid = meter->tid,
 					   .is_caller = is_caller,
+					   .nr_blocks = nr_blocks,
 					   .name = is_caller ? NULL : meter->name,
 					   .read_text = keeper ? keeper->read_text : NULL },
 			wanted, block);
+	/* Reading a counter is a read call too, and each region makes two. */
+	if (wanted & KP_ACCOUNT_BIT(KP_ACCOUNT_READ_BYTES))
+		kp_each_in(fd, meter->counters.fds, meter->counters.plan->nr_fds)
+			block[KP_ACCOUNT_READ_BYTES] -= fd->nr_bytes_read;
 }
 
 /* Word 0 holds the bits of the unknown accounts. */
@@ -26,7 +32,7 @@ static void subtract(uint64_t *block, const uint64_t *other)
 static void read_all_needed(const struct kp_meter *meter, bool is_caller, uint64_t *block)
 {
 	read_raw(meter, is_caller, meter->counters.plan->source_accounts | kp_quick_accounts(),
-		 block);
+		 NULL, block);
 }
 
 static void start(struct kp_meter *meter, bool is_new)
@@ -40,6 +46,7 @@ static void set_paused(struct kp_meter *meter, bool is_caller, bool paused)
 	uint64_t *block = paused ? meter->frozen : meter->skipped;
 
 	read_all_needed(meter, is_caller, block);
+	block[0] |= KP_MAY_START_BLOCKED;
 	subtract(block, paused ? meter->skipped : meter->frozen);
 }
 
@@ -50,7 +57,11 @@ void kp_meter_read_accounts(const struct kp_meter *meter, bool is_caller, uint64
 		memcpy(block, meter->frozen, sizeof(meter->frozen));
 		return;
 	}
-	read_raw(meter, is_caller, wanted, block);
+	read_raw(meter, is_caller, wanted,
+		 meter->skipped[0] & KP_MAY_START_BLOCKED
+			 ? NULL
+			 : &meter->skipped[KP_ACCOUNT_VOLUNTARY_SWITCHES],
+		 block);
 	subtract(block, meter->skipped);
 }
 
@@ -78,14 +89,24 @@ static struct kp_count count(const struct kp_plan *plan, size_t event, const uin
 {
 	const uint64_t *block = reading + plan->account_word;
 	const enum kp_account account = plan->placements[event].account;
+	uint64_t value;
 
-	if (block[0] & KP_ACCOUNT_BIT(account))
+	if (!kp_account_value(block, account, &value))
 		return (struct kp_count){ .reason = KP_NEEDS_PROC };
-	return kp_count_exact(block[account]);
+	return kp_count_exact(value);
 }
 
-static const char *scope(KP_UNUSED const struct kp_event *event)
+void kp_meter_end_life(const struct kp_meter *meter, int64_t now_ns, uint64_t *reading)
 {
+	if (!meter->paused)
+		reading[meter->counters.plan->account_word + KP_ACCOUNT_LIFE_NS] =
+			(uint64_t)now_ns - meter->skipped[KP_ACCOUNT_LIFE_NS];
+}
+
+static const char *scope(const struct kp_event *event)
+{
+	if (event->attr.type == KP_TYPE_WAIT && event->attr.config <= KP_WAIT_SYSTEM_TIME)
+		return event->attr.config == KP_WAIT_USER_TIME ? "user" : "kernel";
 	return "user+kernel";
 }
 

@@ -10,6 +10,28 @@
 #define KP_MAX_EVENT_NAME 255
 #define KP_SYSFS_PMUS "/sys/bus/event_source/devices"
 
+/* The `type` of an event that only the kernel's accounts have. Its `config` is one of these. */
+#define KP_TYPE_WAIT UINT32_C(0x7fffff00)
+
+enum kp_wait {
+	KP_WAIT_USER_TIME,
+	KP_WAIT_SYSTEM_TIME,
+	KP_WAIT_RUN_QUEUE_TIME,
+	KP_WAIT_BLOCKED_TIME,
+	KP_WAIT_VOLUNTARY_SWITCHES,
+	KP_WAIT_INVOLUNTARY_SWITCHES,
+	KP_WAIT_READ_BYTES,
+	KP_WAIT_WRITE_BYTES
+};
+
+/* The first four add up to a thread's life. */
+#define KP_NR_LIFE_PARTS 4
+
+static inline bool kp_is_life_part(const struct perf_event_attr *attr)
+{
+	return attr->type == KP_TYPE_WAIT && attr->config < KP_NR_LIFE_PARTS;
+}
+
 struct kp_event {
 	const char *name;    /* as typed: the key in reports */
 	const char *problem; /* why it cannot be counted, or NULL */

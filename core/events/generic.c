@@ -7,7 +7,7 @@
 static const struct {
 	char name[24];
 	char alias[24];
-	uint8_t type;
+	uint32_t type;
 	uint8_t config;
 	char description[46];
 } simple[] = {
@@ -19,6 +19,10 @@ static const struct {
 	{                                                                     \
 		name, alias, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, text \
 	}
+#define WAIT(name, alias, config, text)                           \
+	{                                                         \
+		name, alias, KP_TYPE_WAIT, KP_WAIT_##config, text \
+	}
 	SW("task-clock", "", TASK_CLOCK, "CPU time of the task"),
 	SW("page-faults", "faults", PAGE_FAULTS, "page faults of any kind"),
 	SW("context-switches", "cs", CONTEXT_SWITCHES, "times the task left a CPU"),
@@ -27,6 +31,14 @@ static const struct {
 	HW("instructions", "", INSTRUCTIONS, "instructions retired"),
 	HW("branches", "branch-instructions", BRANCH_INSTRUCTIONS, "branches retired"),
 	HW("branch-misses", "", BRANCH_MISSES, "mispredicted branches"),
+	WAIT("user-time", "user_time", USER_TIME, "CPU time in the program"),
+	WAIT("system-time", "system_time", SYSTEM_TIME, "CPU time in the kernel"),
+	WAIT("run-queue-time", "", RUN_QUEUE_TIME, "time ready to run, waiting for a CPU"),
+	WAIT("blocked-time", "", BLOCKED_TIME, "the rest of the thread's life"),
+	WAIT("voluntary-switches", "", VOLUNTARY_SWITCHES, "times the task blocked"),
+	WAIT("involuntary-switches", "", INVOLUNTARY_SWITCHES, "times the task was preempted"),
+	WAIT("read-bytes", "", READ_BYTES, "bytes through read calls"),
+	WAIT("write-bytes", "", WRITE_BYTES, "bytes through write calls"),
 	HW("cache-references", "", CACHE_REFERENCES, "accesses, mostly of the last-level cache"),
 	HW("cache-misses", "", CACHE_MISSES, "misses, mostly of the last-level cache"),
 	HW("bus-cycles", "", BUS_CYCLES, "bus clock cycles"),

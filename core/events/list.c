@@ -5,13 +5,16 @@
 #include <errno.h>
 #include <string.h>
 
+#define LIFE "user-time,system-time,run-queue-time,blocked-time"
+
 const struct kp_preset kp_presets[] = {
 	{ "@default", "task-clock,page-faults,context-switches,cpu-migrations,"
-		      "cycles,instructions,branches,branch-misses" },
+		      "cycles,instructions,branches,branch-misses," LIFE },
 	{ "@software", "task-clock,page-faults,context-switches,cpu-migrations" },
 	{ "@cache", "cache-references,cache-misses,L1-dcache-loads,L1-dcache-load-misses" },
 	{ "@branch", "branches,branch-misses" },
 	{ "@sched", "task-clock,context-switches,cpu-migrations" },
+	{ "@wait", LIFE ",voluntary-switches,involuntary-switches,read-bytes,write-bytes" },
 	{ "@memory", "page-faults,minor-faults,major-faults" },
 	{ "@tlb", "dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses" },
 };

@@ -52,6 +52,9 @@ int kp_event_resolve(struct kp_event *event, const struct kp_event_sources *sour
 			ret = kp_tracepoint_resolve(tracing, name, point, event);
 		}
 	}
+	if (!ret && event->attr.type == KP_TYPE_WAIT && *modifiers)
+		return kp_fail(err, -EINVAL, "the kernel's accounts take no modifier: drop ':%s'",
+			       modifiers);
 	if (!ret && !kp_apply_modifiers(&event->attr, modifiers))
 		return kp_fail(err, -EINVAL, "unknown modifier '%s'; use u, k, h, G, H, I, D or p",
 			       modifiers);

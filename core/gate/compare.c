@@ -16,7 +16,8 @@ static bool would_measure_the_engine(const char *event)
 	kp_format(name, sizeof(name), "%s", event);
 	*strchrnul(name, ':') = '\0';
 	return kp_equal_any_case(name, KP_ELAPSED) || kp_equal_any_case(name, KP_MAX_RSS) ||
-	       (!kp_generic_resolve(name, &attr) && attr.type == PERF_TYPE_SOFTWARE);
+	       (!kp_generic_resolve(name, &attr) &&
+		(attr.type == PERF_TYPE_SOFTWARE || attr.type == KP_TYPE_WAIT));
 }
 
 /* What follows the region in a subject, if that is an event of the report; or NULL. */

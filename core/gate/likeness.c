@@ -1,6 +1,8 @@
 /* Whether two sets of runs are the same work, on the same kind of machine. */
 #include "core/gate/compare.h"
 
+#include "core/report/life.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -41,6 +43,14 @@ static void warn_of_machines(struct kp_comparison *comparison)
 	} else {
 		warn_if_different(comparison, "CPU", base->cpu, changed->cpu);
 		warn_if_different(comparison, "kernel", base->kernel, changed->kernel);
+	}
+	for (size_t side = 0; side < 2; side++) {
+		const char *starvation =
+			kp_report_starvation(comparison->reports[side], &comparison->arena);
+
+		if (starvation)
+			kp_strings_addf(&comparison->arena, &comparison->warnings, "in %s, %s",
+					comparison->terms->paths[side], starvation);
 	}
 }
 

@@ -1,4 +1,5 @@
 /* The difference between two reports of one process. */
+#include "core/report/life.h"
 #include "core/report/merge.h"
 
 #include <string.h>
@@ -97,9 +98,11 @@ void kp_report_subtract(struct kp_report *later, const struct kp_report *earlier
 {
 	const size_t nr_events = KP_MIN(later->events.length, earlier->events.length);
 	KP_LIST(const struct kp_row *) old = { 0 };
+	struct kp_life_events life = kp_life_events_of(later);
 	struct kp_index index = { 0 };
 	size_t nr_kept = 0;
 
+	life.is_whole &= later->events.length == earlier->events.length;
 	kp_each(row, &earlier->threads)
 		if (number_of(&later->arena, &index, row) == old.length)
 			*kp_push(&later->arena, &old) = row;
@@ -108,6 +111,7 @@ void kp_report_subtract(struct kp_report *later, const struct kp_report *earlier
 		const struct kp_row *before = number < old.length ? old.items[number] : NULL;
 
 		if (before) {
+			kp_life_align(&life, row->counts, before->counts);
 			subtract_thread(nr_events, row, before);
 			subtract_profile(later, row, earlier, before);
 		}
@@ -115,6 +119,7 @@ void kp_report_subtract(struct kp_report *later, const struct kp_report *earlier
 			later->threads.items[nr_kept++] = *row;
 	}
 	later->threads.length = nr_kept;
+	kp_life_align(&life, later->totals, earlier->totals);
 	subtract_counts(nr_events, later->totals, earlier->totals);
 	later->process.elapsed_ns -= KP_MIN(later->process.elapsed_ns, earlier->process.elapsed_ns);
 }

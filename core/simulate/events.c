@@ -51,7 +51,7 @@ static const char *reason_against(const struct kp_event *event)
 {
 	if (event->problem)
 		return event->problem;
-	if (event->attr.type == PERF_TYPE_SOFTWARE)
+	if (event->attr.type == PERF_TYPE_SOFTWARE || event->attr.type == KP_TYPE_WAIT)
 		return "under --simulate it would measure the engine, not the program";
 	if (event->attr.exclude_user)
 		return "the simulator sees user space alone";

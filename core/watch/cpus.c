@@ -124,6 +124,17 @@ static void close_all(struct kp_watch *watch)
 		kp_counters_close(&cpu->counters);
 }
 
+/* A CPU has no life to divide. */
+static void drop_default_waits(struct kp_events *events)
+{
+	size_t nr_kept = 0;
+
+	kp_each(event, events)
+		if (event->requested || event->attr.type != KP_TYPE_WAIT)
+			events->items[nr_kept++] = *event;
+	events->length = nr_kept;
+}
+
 int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err)
 {
 	static const struct kp_watcher watcher = { start, NULL, NULL, measure, settle, close_all };
@@ -132,6 +143,7 @@ int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err)
 
 	if (ret)
 		return ret;
+	drop_default_waits(&watch->events);
 	watch->watcher = &watcher;
 	watch->state = kp_arena_alloc(&watch->report.arena, numbers.length * sizeof(struct cpu));
 	for (size_t i = 0; i < numbers.length; i++)

@@ -39,6 +39,7 @@ struct kp_member {
 	size_t root;		  /* or KP_NOT_FOUND */
 	struct kp_tally *tallies; /* from its death */
 	uint64_t first_accounts[KP_ACCOUNT_WORDS], last_accounts[KP_ACCOUNT_WORDS];
+	struct kp_waits *waits; /* or NULL, until it has been seen alive */
 	bool is_root;
 	struct kp_counters own; /* where threads are attached to late */
 	uint64_t missed_ns;	/* before that, at most */
@@ -55,6 +56,7 @@ struct kp_family {
 	struct kp_count sampled;	  /* since then */
 	size_t sampled_event;
 	int64_t polled_ns;
+	int64_t waits_due_ns;
 	/* Without records of deaths, events that take slots are not inherited. See late.c. */
 	bool attaches_late;
 	KP_LIST(size_t) followed; /* rows with counters open */
@@ -93,6 +95,14 @@ struct kp_count kp_member_late_count(const struct kp_family *family, const struc
 				     size_t event);
 bool kp_members_missed_much(const struct kp_family *family, size_t event,
 			    const struct kp_count *sum);
+
+/* waits.c: the accounts of `@wait`, which go with a thread and so are read while it lives. */
+/* The accounts that other events come from. */
+uint64_t kp_plain_accounts(const struct kp_plan *plan);
+/* Unless it `must`, only if that is due. The first reading of a root is where it starts from. */
+void kp_waits_poll(struct kp_watch *watch, struct kp_family *family, bool must);
+struct kp_count kp_waits_count(const struct kp_family *family, const struct kp_row *row,
+			       const struct kp_member *member, size_t event);
 
 /* members.c */
 /* Gives every row its member. */

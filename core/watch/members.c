@@ -94,6 +94,8 @@ static struct kp_count count_of(const struct kp_family *family, const struct kp_
 
 	if (place->source == KP_SOURCE_NONE)
 		return (struct kp_count){ 0 };
+	if (plan->events.items[event].attr.type == KP_TYPE_WAIT)
+		return kp_waits_count(family, row, member, event);
 	if (place->source == KP_SOURCE_PERF && family->attaches_late && !member->is_root)
 		return kp_member_late_count(family, member, event);
 	if (place->source == KP_SOURCE_ACCOUNTING ||

@@ -93,7 +93,8 @@ static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t 
 
 		if (samples->nr_groups ? kp_equal_any_case(event->name, samples->events.items->name)
 				       : watch->spec.subject == KP_WATCH_TOTALS &&
-						 (takes_slot || event->problem))
+						 (takes_slot || event->problem ||
+						  event->attr.type == KP_TYPE_WAIT))
 			continue;
 
 		struct kp_event *copy = kp_push(&watch->report.arena, &events);

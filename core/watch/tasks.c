@@ -108,9 +108,10 @@ static void poll(struct kp_watch *watch)
 	struct kp_family *family = watch->state;
 
 	drain(watch, family);
+	kp_waits_poll(watch, family, false);
 	if (watch->spec.subject == KP_WATCH_PROCESS &&
 	    kp_clock_ns(CLOCK_MONOTONIC) - family->polled_ns >= ACCOUNTS_POLL_NS)
-		poll_accounts(watch, family, family->plans[KP_CHANNEL_COUNTS].source_accounts);
+		poll_accounts(watch, family, kp_plain_accounts(&family->plans[KP_CHANNEL_COUNTS]));
 }
 
 static void start(struct kp_watch *watch)
@@ -118,8 +119,10 @@ static void start(struct kp_watch *watch)
 	struct kp_family *family = watch->state;
 
 	family->scene.origin_ns = (uint64_t)watch->report.process.started_monotonic_ns;
-	if (watch->spec.subject != KP_WATCH_PROCESS)
+	if (watch->spec.subject != KP_WATCH_PROCESS) {
+		kp_waits_poll(watch, family, true);
 		return;
+	}
 
 	struct kp_numbers tids = { 0 };
 
@@ -130,7 +133,7 @@ static void start(struct kp_watch *watch)
 	}
 	scan_threads(watch, family, &tids, 0);
 	kp_members_catch_up(family);
-	kp_members_poll(family, family->plans[KP_CHANNEL_COUNTS].source_accounts);
+	kp_members_poll(family, kp_plain_accounts(&family->plans[KP_CHANNEL_COUNTS]));
 	for (size_t i = 0; i < family->members.length; i++) {
 		struct kp_member *member = &family->members.items[i];
 
@@ -139,6 +142,7 @@ static void start(struct kp_watch *watch)
 		memcpy(member->first_accounts, member->last_accounts,
 		       sizeof(member->first_accounts));
 	}
+	kp_waits_poll(watch, family, true);
 	kp_family_switch_on(family);
 }
 
@@ -183,6 +187,10 @@ static struct kp_count change_of_rows(const struct kp_watch *watch, size_t event
 
 	kp_each(row, &watch->report.threads)
 		kp_count_add(&sum, &row->counts[event]);
+	if (sum.absent)
+		return (struct kp_count){
+			.reason = "it is known only for threads that can be told apart"
+		};
 	if (sum.known && sum.has_times && sum.running_ns)
 		sum.partial = kp_members_missed_much(watch->state, event, &sum) ||
 			      (sum.partial && has_gap(watch, event));
@@ -201,8 +209,9 @@ static void measure(struct kp_watch *watch)
 	kp_each(root, &family->roots)
 		kp_root_read(family, root);
 	if (sums_rows)
-		poll_accounts(watch, family, plan->source_accounts);
-	if (sums_rows || family->attaches_late)
+		poll_accounts(watch, family, kp_plain_accounts(plan));
+	kp_waits_poll(watch, family, true);
+	if (sums_rows || family->attaches_late || watch->patience_ms)
 		kp_members_count(watch, family);
 	for (size_t i = 0; i < plan->events.length; i++) {
 		struct kp_count *count = &watch->change.counts[i];
@@ -213,11 +222,12 @@ static void measure(struct kp_watch *watch)
 		else if (plan->placements[i].source == KP_SOURCE_NONE)
 			*count = (struct kp_count){ 0 };
 		else
-			*count = sums_rows ? change_of_rows(watch, i)
-					   : (struct kp_count){
-						     .reason = "the kernel's accounts give a "
-							       "command's count only at its end"
-					     };
+			*count = sums_rows || plan->events.items[i].attr.type == KP_TYPE_WAIT
+					 ? change_of_rows(watch, i)
+					 : (struct kp_count){
+						   .reason = "the kernel's accounts give a "
+							     "command's count only at its end"
+					   };
 	}
 	if (family->sampled_event != KP_NOT_FOUND)
 		watch->change.counts[family->sampled_event] = family->sampled;
@@ -258,7 +268,8 @@ static void settle(struct kp_watch *watch, bool is_final)
 	if (watch->usage)
 		kp_account_from_usage(watch->usage, reading + plan->account_word);
 	for (size_t i = 0; watch->usage && i < plan->events.length; i++)
-		if (plan->placements[i].source == KP_SOURCE_ACCOUNTING)
+		if (plan->placements[i].source == KP_SOURCE_ACCOUNTING &&
+		    kp_plan_count(plan, i, reading).known)
 			whole[i] = kp_plan_count(plan, i, reading);
 	kp_members_poll(family, plan->spare_accounts);
 

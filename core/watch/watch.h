@@ -58,6 +58,7 @@ struct kp_watch {
 	struct kp_row change;	    /* the latest interval */
 	struct kp_count *sums;	    /* of all intervals */
 	const struct rusage *usage; /* the child's, once it has been waited for */
+	int patience_ms;	    /* kp_watch_poll() is due after this long at most; or 0 */
 	size_t nr_kept;		    /* intervals, ever */
 	const struct kp_watcher *watcher;
 	void *state;

@@ -1,5 +1,6 @@
 /* The table in which each row has its share and its counts. */
 #include "core/report/derived.h"
+#include "core/report/life.h"
 #include "core/sample/demangle.h"
 #include "formats/summary/summary.h"
 
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 
 #define BAR_WIDTH 10
+#define LIFE_WIDTH 8
 #define ROOMY_WIDTH 120
 
 struct layout {
@@ -16,6 +18,7 @@ struct layout {
 	struct kp_ratio *ratios;
 	const struct kp_row *first; /* its metrics are the columns */
 	bool has_several_pids;
+	struct kp_life_events life; /* if whole, one bar stands for these */
 };
 
 static int largest_first(const void *a, const void *b, void *event)
@@ -74,6 +77,25 @@ static const char *title_of(const struct kp_view *view, const char *event)
 	return event;
 }
 
+static bool is_usual_count(const char *event)
+{
+	return kp_equal(event, "page-faults") || kp_equal(event, "context-switches") ||
+	       kp_equal(event, "cpu-migrations");
+}
+
+/* The usual counts make room for the life, unless other events need a second table anyway. */
+static bool gives_way(const struct layout *layout, size_t event)
+{
+	const struct kp_report *report = layout->view->report;
+	size_t nr_others = 0;
+
+	for (size_t i = 0; i < report->events.length; i++)
+		nr_others += report->totals[i].known && !kp_life_has(&layout->life, i) &&
+			     !is_usual_count(report->events.items[i].name);
+	return layout->life.is_whole && nr_others <= 1 && event != layout->view->lead &&
+	       is_usual_count(report->events.items[event].name);
+}
+
 static void add_columns(struct layout *layout)
 {
 	static const char *const ids[] = { "tid", "", "cpu", "context", "" }, *const details[] = {
@@ -93,11 +115,12 @@ static void add_columns(struct layout *layout)
 	kp_table_column(table, "pid", KP_RIGHT | KP_SPARE);
 	kp_table_column(table, details[layout->kind], KP_RIGHT);
 	kp_table_column(table, "share", KP_RIGHT);
-	kp_table_column(table, "", KP_LEFT);
+	kp_table_column(table, layout->life.is_whole ? "its life" : "", KP_LEFT);
+	kp_table_column(table, "mostly", KP_LEFT);
 	for (size_t i = 0; i < view->report->events.length; i++) {
 		layout->ratios[i] = kp_ratio_for(view->report, i);
 		kp_table_column(table, title_of(view, view->report->events.items[i].name),
-				KP_RIGHT);
+				KP_RIGHT | (gives_way(layout, i) ? KP_SPARE : 0));
 		kp_table_column(table, layout->ratios[i].label ? layout->ratios[i].label : "",
 				KP_RIGHT | KP_SPARE);
 	}
@@ -152,6 +175,21 @@ static void add_names(const struct layout *layout, const struct kp_row *row)
 	kp_table_cell(table, KP_NORMAL, detail);
 }
 
+static void add_bars(const struct layout *layout, const struct kp_row *row, double share)
+{
+	const struct kp_terminal *terminal = layout->view->terminal;
+	struct kp_table *table = layout->table;
+	double parts[KP_NR_LIFE_PARTS];
+	const bool has_life = row->counts != layout->view->report->unattributed &&
+			      kp_life_shares(&layout->life, row->counts, parts);
+
+	kp_table_cell(table, KP_ACCENT,
+		      has_life ? kp_stacked_bar(terminal, &table->arena, parts, LIFE_WIDTH)
+		      : layout->life.is_whole ? NULL
+					      : kp_bar(terminal, &table->arena, share, BAR_WIDTH));
+	kp_table_cell(table, KP_NORMAL, has_life ? kp_life_verdict(parts) : NULL);
+}
+
 static void add_row(const struct layout *layout, const struct kp_row *row)
 {
 	const struct kp_view *view = layout->view;
@@ -166,12 +204,14 @@ static void add_row(const struct layout *layout, const struct kp_row *row)
 	add_names(layout, row);
 	kp_table_cell(table, KP_NORMAL,
 		      has_share ? kp_print(&table->arena, "%.1f%%", 100 * share) : NULL);
-	kp_table_cell(table, KP_ACCENT, kp_bar(view->terminal, &table->arena, share, BAR_WIDTH));
+	add_bars(layout, row, share);
 	for (size_t i = 0; i < report->events.length; i++) {
 		const struct kp_count *count = &row->counts[i];
 		const double figure = kp_ratio_value(&layout->ratios[i], row->counts, 0);
 		const char *text =
-			report->totals[i].known
+			report->totals[i].known &&
+					(!layout->life.is_whole || !kp_life_has(&layout->life, i) ||
+					 i == view->lead)
 				? kp_show_count(&table->arena, &report->events.items[i], count)
 				: NULL;
 
@@ -203,7 +243,13 @@ static void add_row(const struct layout *layout, const struct kp_row *row)
 void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum kp_row_kind kind)
 {
 	KP_AUTO_TABLE table = { 0 };
-	struct layout layout = { view, kind, &table, NULL, rows->items, false };
+	struct layout layout = { view,
+				 kind,
+				 &table,
+				 NULL,
+				 rows->items,
+				 false,
+				 .life = kp_life_events_of(view->report) };
 	struct kp_row rest = KP_BLANK_ROW;
 
 	if (!rows->length)
@@ -215,6 +261,7 @@ void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum k
 		if (row->metrics.length > layout.first->metrics.length)
 			layout.first = row;
 	}
+	layout.life.is_whole &= kind == KP_THREAD_ROWS || kind == KP_STEP_ROWS;
 	add_columns(&layout);
 
 	/* Rows that follow each other in time keep that order. */
@@ -233,4 +280,9 @@ void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum k
 	kp_table_print(&table, view->terminal);
 	if (rows->length > view->top)
 		kp_put_line(view->terminal, KP_DIM, "(%zu more rows)", rows->length - view->top);
+	if (layout.life.is_whole && kind == KP_THREAD_ROWS)
+		kp_put_line(view->terminal, KP_DIM,
+			    "%s user-time  %s system-time  %s run-queue-time  %s blocked-time",
+			    kp_stack_mark(view->terminal, 0), kp_stack_mark(view->terminal, 1),
+			    kp_stack_mark(view->terminal, 2), kp_stack_mark(view->terminal, 3));
 }

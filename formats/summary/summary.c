@@ -1,6 +1,7 @@
 #include "formats/summary/summary.h"
 
 #include "core/report/derived.h"
+#include "core/report/life.h"
 #include "core/sample/demangle.h"
 
 #include <math.h>
@@ -40,6 +41,9 @@ static void show_heading(const struct kp_view *view, struct kp_arena *arena)
 	if (report->host.simulator)
 		kp_put_line(view->terminal, KP_DIM, "%ssimulated by %s",
 			    kp_report_is_real(report) ? "partly " : "", report->host.simulator);
+	if (kp_report_starvation(report, arena))
+		kp_put_line(view->terminal, KP_UNSURE, "warning: %s",
+			    kp_report_starvation(report, arena));
 }
 
 static const char *remarks_on(struct kp_arena *arena, const struct kp_column *event,
@@ -61,7 +65,7 @@ static const char *remarks_on(struct kp_arena *arena, const struct kp_column *ev
 	/* System calls are all made in user space, and the remark would suggest that some are
 	 * missed. */
 	if (event->scope && !kp_equal(event->scope, "user+kernel") &&
-	    !kp_equal(event->name, "syscalls"))
+	    !kp_equal(event->name, "syscalls") && !kp_equal(source, "accounting"))
 		kp_append(text, sizeof(text),
 			  kp_equal(event->scope, "mixed") ? ", %s scopes" : ", %s only",
 			  event->scope);

@@ -59,6 +59,21 @@ static void fill_counts(struct kp_count *counts, const uint64_t *reading)
 		counts[i] = kp_plan_count(&kp_config.plan, i, reading);
 }
 
+/* What would cost a region a system call or a file of its own is not read there. */
+static void fill_region_counts(struct kp_count *counts, const uint64_t *reading)
+{
+	fill_counts(counts, reading);
+	for (size_t i = 0; i < kp_config.plan.events.length; i++) {
+		const struct kp_event *event = &kp_config.plan.events.items[i];
+
+		if (event->attr.type == KP_TYPE_WAIT && !counts[i].known)
+			counts[i] = (struct kp_count){
+				.absent = !event->requested,
+				.reason = "it is kept for threads, and not for regions"
+			};
+	}
+}
+
 static const char *region_path(struct kp_arena *arena, const struct kp_region *region)
 {
 	const char *path = region->name;
@@ -82,7 +97,7 @@ static void add_regions(struct kp_arena *arena, struct kp_row *row, const struct
 		inner->name = region_path(arena, region);
 		inner->calls = (int64_t)region->calls;
 		inner->counts = counts;
-		fill_counts(counts, region->words);
+		fill_region_counts(counts, region->words);
 	}
 }
 

@@ -46,6 +46,7 @@ static void add_row(const struct kp_locked *locked, struct kp_census *census,
 	if (!copy)
 		return;
 	memcpy(copy, thread->record, size);
+	kp_meter_end_life(&thread->meter, census->taken_ns, copy->reading);
 	copy->regions = kp_regions_copy(locked, copy->regions, copy->reading, census->arena);
 	kp_thread_adjust(thread, copy->reading);
 	copy_unreported(copy->reading, copy->reading, thread->reported);
@@ -81,8 +82,10 @@ void kp_census_take(const struct kp_locked *locked, void *context)
 
 static void keep(const struct kp_locked *locked, uint64_t **kept, const uint64_t *reading)
 {
-	if (*kept || (*kept = kp_arena_take(kp_own_memory(locked), kp_reading_size())))
-		memcpy(*kept, reading, kp_reading_size());
+	if (!*kept && !(*kept = kp_arena_take(kp_own_memory(locked), kp_reading_size())))
+		return;
+	memcpy(*kept, reading, kp_reading_size());
+	(*kept)[kp_config.plan.account_word] |= KP_MAY_START_BLOCKED;
 }
 
 void kp_census_start_anew(const struct kp_locked *locked, KP_UNUSED void *context)

@@ -62,6 +62,12 @@ static void enter(struct kp_thread *thread)
 		libc->pthread_setspecific(ending_key, thread);
 }
 
+static void begin_life(struct kp_thread *thread, int64_t now_ns)
+{
+	thread->meter.skipped[KP_ACCOUNT_LIFE_NS] = (uint64_t)now_ns;
+	thread->record->start_ns = now_ns - table.started_ns;
+}
+
 struct kp_thread *kp_thread_reserve(const struct kp_locked *locked, const char *routine)
 {
 	struct kp_thread *thread = pool.free ? pool.free : (pool.free = make_thread(locked));
@@ -83,6 +89,8 @@ struct kp_thread *kp_thread_reserve(const struct kp_locked *locked, const char *
 	thread->reported = NULL;
 	thread->meter = (struct kp_meter){ .counters = thread->meter.counters };
 	thread->meter.counters.is_lean = true;
+	/* The kernel's accounts run from the clone, so its life must begin before that. */
+	begin_life(thread, kp_clock_ns(CLOCK_MONOTONIC));
 	kp_counters_init(&thread->meter.counters, KP_FAULT_UNREADABLE);
 	return thread;
 }
@@ -120,7 +128,6 @@ void kp_thread_open(const struct kp_locked *locked, struct kp_thread *thread, pi
 		    int64_t nr_tasks)
 {
 	give_row(thread, tid);
-	thread->record->start_ns = kp_clock_ns(CLOCK_MONOTONIC) - table.started_ns;
 	open_meter(locked, thread, nr_tasks);
 }
 
@@ -131,6 +138,8 @@ void kp_thread_begin(KP_UNUSED const struct kp_locked *locked, struct kp_thread 
 	if (is_new)
 		kp_signal_stack_give(&thread->signal_stack);
 	kp_meter_start(&thread->meter, is_new, table.paused);
+	if (!is_new)
+		begin_life(thread, kp_clock_ns(CLOCK_MONOTONIC));
 }
 
 /* Until the split, the first thread's groups are the inherited ones, and so is their reading. */
@@ -231,6 +240,7 @@ static void end(const struct kp_locked *locked, void *context)
 		kp_fds_span(locked);
 	kp_thread_measure(locked, thread, true);
 	record->end_ns = kp_clock_ns(CLOCK_MONOTONIC) - table.started_ns;
+	kp_meter_end_life(&thread->meter, table.started_ns + record->end_ns, record->reading);
 	if (thread->region)
 		end_regions(locked, thread);
 	kp_thread_adjust(thread, record->reading);
@@ -290,6 +300,7 @@ bool kp_threads_start(const struct kp_locked *locked, const struct kp_counters *
 	table.started_realtime_ns = kp_clock_ns(CLOCK_REALTIME);
 	table.started_ns = kp_clock_ns(CLOCK_MONOTONIC);
 	kp_meter_start(&table.main->meter, false, false);
+	begin_life(table.main, table.started_ns);
 	kp_meter_start(&table.whole, false, false);
 	kp_life.start_cpu_ns = (int64_t)table.whole.skipped[KP_ACCOUNT_CPU_NS];
 	return true;
