@@ -1,53 +1,11 @@
-# The tarball, the Debian package, and the CI jobs that install them.
-
-# Sets TARBALL and DEB. Tests run side by side, so they take turns at make.
-make_release() {
-	need dpkg-shlibdeps flock
-	flock "$BUILD/obj/release.lock" make -s -C "$ROOT" BUILD="${BUILD#"$ROOT/"}" release
-	TARBALL=$BUILD/release/$(grep -o 'kpshim.*tar\.gz$' "$BUILD/release/SHA256SUMS")
-	DEB=$BUILD/release/$(grep -o 'kpshim.*deb$' "$BUILD/release/SHA256SUMS")
-}
+# The tarball and the Debian package.
+# shellcheck source=tests/support/releases.sh
+. "$ROOT/tests/support/releases.sh"
 
 unpack_to() {
 	make_release
 	mkdir -p "$1"
 	tar xf "$TARBALL" -C "$1" --strip-components=1
-}
-
-need_yaml() {
-	skip_unless 'needs python3-yaml' /usr/bin/python3 -c 'import yaml'
-}
-
-# main_job COMMAND SHIM    Runs, reports and compares, and sees that it is this shim that counts.
-main_job() {
-	rm -rf base new maps
-	"$1" run -q -r 5 -o base -- work pages 1000
-	"$1" run -q -r 5 -o new -- work pages 3000
-	expect_all base/* '[.[].threads[] | select(.name == "touch-1000") | faults | near(1000; 15)] | length == 5 and all'
-	prints touch-3000 "$1" report new
-	"$1" compare base base --limit page-faults=2%
-	exits 1 "$1" compare base new --limit page-faults=2%
-	prints "$(realpath "$2")" "$1" run -q -o maps -- cat /proc/self/maps
-}
-
-# Serves a folder on 127.0.0.1 until the test ends, and sets URL.
-serve() {
-	/usr/bin/python3 -u -m http.server --bind 127.0.0.1 --directory "$1" 0 >"$ASIDE/server" 2>&1 &
-	# shellcheck disable=SC2064
-	trap "kill $!" EXIT
-	await grep 'port [0-9]* ' "$ASIDE/server"
-	URL=http://127.0.0.1:$(grep -Pom1 'port \K\d+' "$ASIDE/server")
-	export no_proxy=127.0.0.1
-}
-
-# action [INPUT=VALUE...]    One job on a fresh runner. It leaves outputs.json and path.
-action() {
-	need_yaml
-	rm -rf 'runner temp'
-	mkdir 'runner temp'
-	: >path
-	RUNNER_TEMP="$PWD/runner temp" GITHUB_PATH=$PWD/path \
-		support run_action "${ACTION:-$ROOT}" caches install-packages=false "$@" >outputs.json
 }
 
 test_the_checksums_cover_both_files() {
@@ -191,102 +149,4 @@ test_lintian_passes_the_debian_package() {
 	need lintian
 	make_release
 	lintian --fail-on error,warning "$DEB" >&2
-}
-
-test_the_action_takes_a_path_or_a_url() {
-	local sum odd='$(touch ran) "it".tar.gz'
-	need curl
-	make_release
-	sum=$(sha256sum <"$TARBALL" | cut -c-64)
-	cp "$TARBALL" "$odd"
-	action tarball="$odd"
-	exits 1 test -e ran
-	main_job "$(cat path)/kpshim" "$(jq -r .shim outputs.json)"
-	expect outputs.json --arg bin "$(cat path)" '.prefix + "/bin" == $bin'
-
-	serve "$BUILD/release"
-	action tarball="$URL/${TARBALL##*/}" sha256="${sum^^}"
-	prints kpshim "$(cat path)/kpshim" --version
-	must_fail 1 "checksum is $sum" action tarball="$URL/${TARBALL##*/}" sha256="$(printf %064d 0)"
-	expect_equal "$(cat path)" ''
-	must_fail 1 'cannot download' action tarball="$URL/missing.tar.gz"
-}
-
-test_the_action_explains_bad_input() {
-	mkdir -p other/{bin,lib}
-	tar czf other.tar.gz other
-	touch other/bin/kpshim other/lib/libkpshim.so
-	tar czf broken.tar.gz other
-	echo text >text
-	must_fail 1 "no file 'missing'" action tarball=missing
-	must_fail 1 'no intact .tar.gz' action tarball=text
-	must_fail 1 'lacks bin/kpshim' action tarball=other.tar.gz
-	must_fail 1 'does not run here' action tarball=broken.tar.gz
-	must_fail 1 'must start with https://' action tarball="file://$PWD/text"
-	must_fail 1 '64 hexadecimal digits' action tarball=text sha256=abc
-	must_fail 1 'but no tarball' action sha256="$(printf %064d 0)"
-	must_fail 1 'true or false' action install-packages=maybe
-	must_fail 1 'RUNNER_TEMP is not set' env -u RUNNER_TEMP "$ROOT/scripts/action" install
-}
-
-# One build serves both checks, as it is slow.
-test_a_source_without_git_gives_a_cached_action_and_a_release() {
-	local ACTION="$PWD/the source"
-	need dpkg-shlibdeps
-	mkdir "$ACTION"
-	tar -c -C "$ROOT" --exclude=./build --exclude=./.git . | tar -x -C "$ACTION" --no-same-owner
-	CFLAGS=-O0 action
-	main_job "$(cat path)/kpshim" "$(jq -r .shim outputs.json)"
-	mv 'runner temp/kpshim-source' 'built here'
-	make -s -C 'built here' CFLAGS=-O0 release
-	prints '.deb: OK' env -C 'built here/build/release' sha256sum --check SHA256SUMS
-
-	# With no compiler, only the cache can serve, and it must not once the source has changed.
-	CC=false action
-	prints kpshim "$(cat path)/kpshim" --version
-	echo >>"$ACTION/cli/main.c"
-	CC=false must_fail 1 'the build failed' action
-}
-
-# project_with_a_regression FOLDER    Its last commit touches many more pages.
-project_with_a_regression() {
-	local pages
-	git init -q "$1"
-	printf 'app: app.c\n' >"$1/Makefile"
-	for pages in 100 900; do
-		echo "volatile char m[$pages << 12]; int main(void) { for (int i = 0; i < $pages; i++) m[i << 12] = 1; }" >"$1/app.c"
-		git -C "$1" add .
-		git -C "$1" -c user.name=test -c user.email=test@kpshim.example commit -qm $pages
-	done
-}
-
-# commands_of EXAMPLE PYTHON-EXPRESSION
-commands_of() {
-	/usr/bin/python3 -c 'import sys, yaml; file = yaml.safe_load(open(sys.argv[1])); print(*eval(sys.argv[2]), sep="\n")' \
-		"$ROOT/examples/$1" "$2"
-}
-
-test_the_github_example_catches_a_regression() {
-	need git
-	make_release
-	action tarball="$TARBALL"
-	project_with_a_regression new
-	git -C new worktree add -q ../base HEAD^
-	commands_of github-actions.yml '[step.get("run", "") for step in file["jobs"]["gate"]["steps"]]' >job
-	exits 1 env PATH="$(cat path):/usr/bin:/bin" GITHUB_STEP_SUMMARY=summary bash -e job
-	expect_in summary page-faults
-	expect_in reports/comparison.html '<html'
-}
-
-test_the_gitlab_example_catches_a_regression() {
-	need git curl
-	need_yaml
-	make_release
-	serve "$BUILD/release"
-	project_with_a_regression project
-	commands_of gitlab-ci.yml 'file["counters"]["script"]' >job
-	exits 1 env -C project PATH=/usr/bin:/bin CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD^ TARBALL_URL="$URL/${TARBALL##*/}" \
-		TARBALL_SHA256="$(sha256sum <"$TARBALL" | cut -c-64)" bash -e ../job >log
-	expect_in log page-faults
-	expect_in project/reports/comparison.html '<html'
 }
