@@ -85,7 +85,7 @@ const char *kp_gate_method(struct kp_arena *arena, const struct kp_gate *gate)
 		}
 	}
 	return kp_print(arena, "Each row has the event that %s.%s%s",
-			gate->has_verdict ? "decides it" : "leads", simulated, timed);
+			gate->has_verdict || gate->nr_failed ? "decides it" : "best shows its work", simulated, timed);
 }
 
 static const char *show_value(struct kp_arena *arena, double amount, const char *unit,

@@ -1,10 +1,11 @@
 /* Threads whose lives each go to one thing. */
 #include "tests/hosts/host.h"
 
-#include <fcntl.h>
 #include "preload/kpshim.h"
+#include <fcntl.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 
 static atomic_bool is_over;

@@ -277,8 +277,8 @@ test_the_pull_request_that_brings_the_suite_passes() {
 	in_origin mv Makefile app.c kpshim.yml part
 	commit moved
 	pull_request slow moved
-	gate 0 passed working-directory=part build=make
-	expect_in summary '1 benchmark new'
+	gate 0 measured working-directory=part build=make
+	expect_in summary '1 benchmark measured'
 	expect_in <(obeyed) ::warning 'no suite yet'
 }
 

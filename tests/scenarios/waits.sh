@@ -93,6 +93,6 @@ test_what_cannot_be_split_or_counted_says_so() {
 	KPSHIM_EVENTS=blocked-time:u says 'take no modifier' shim /bin/true
 	KPSHIM_SOURCE=perf shim /bin/true
 	expect out.json 'count("user-time") == null, (event("user-time").reason | contains("KPSHIM_SOURCE"))'
-	shim pretend gvisor /bin/true
+	pretend gvisor env LD_PRELOAD="$SHIM" KPSHIM_OUTPUT=out.json /bin/true
 	expect out.json 'count("blocked-time") == null'
 }
