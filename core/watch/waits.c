@@ -14,6 +14,7 @@
 
 struct kp_waits {
 	uint64_t first[KP_ACCOUNT_WORDS], last[KP_ACCOUNT_WORDS];
+	bool is_ready; /* it has run since it last blocked */
 };
 
 static uint64_t accounts_of(const struct kp_plan *plan, bool of_waits)
@@ -37,6 +38,24 @@ static bool lives(const struct kp_row *row)
 	return kp_equal(row->state, "running");
 }
 
+/* schedstat lacks a wait that still goes on, and a starved thread's are long. */
+static void add_present_wait(struct kp_waits *waits, uint64_t *now)
+{
+	const uint64_t *last = waits->last;
+	const bool has_blocked =
+		now[0] & KP_ACCOUNT_BIT(KP_ACCOUNT_VOLUNTARY_SWITCHES) ||
+		now[KP_ACCOUNT_VOLUNTARY_SWITCHES] != last[KP_ACCOUNT_VOLUNTARY_SWITCHES];
+	const int64_t ran_ns = (int64_t)(now[KP_ACCOUNT_CPU_NS] - last[KP_ACCOUNT_CPU_NS]);
+	const int64_t off_ns =
+		(int64_t)(now[KP_ACCOUNT_LIFE_NS] - last[KP_ACCOUNT_LIFE_NS]) - ran_ns;
+
+	if (waits->is_ready && !has_blocked)
+		now[KP_ACCOUNT_RUN_QUEUE_NS] =
+			(uint64_t)KP_MAX((int64_t)now[KP_ACCOUNT_RUN_QUEUE_NS],
+					 (int64_t)last[KP_ACCOUNT_RUN_QUEUE_NS] + off_ns);
+	waits->is_ready = !has_blocked && (waits->is_ready || ran_ns > 0);
+}
+
 static void read_member(struct kp_family *family, const struct kp_row *row,
 			struct kp_member *member, uint64_t wanted)
 {
@@ -48,7 +67,9 @@ static void read_member(struct kp_family *family, const struct kp_row *row,
 	if (now[0] & KP_ACCOUNT_BIT(KP_ACCOUNT_CPU_NS) ||
 	    (member->waits && now[0] & ~member->waits->last[0]))
 		return;
-	if (!member->waits) {
+	if (member->waits) {
+		add_present_wait(member->waits, now);
+	} else {
 		member->waits =
 			kp_arena_alloc(&family->scene.report->arena, sizeof(*member->waits));
 		if (member->is_root) {

@@ -10,7 +10,7 @@ expect_known_faults() {
 test_threads_get_their_faults() {
 	silently shim work pages 1000 2000 4000
 	expect_known_faults
-	expect out.json '.final, .trigger == "exit", .process.exit_code == 0, (.events | length) == 8'
+	expect out.json '.final, .trigger == "exit", .process.exit_code == 0, (.events | length) == 12'
 }
 
 test_unprivileged() {

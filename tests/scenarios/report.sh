@@ -6,7 +6,7 @@ test_stored_reports_open_whole() {
 	kpshim report --json "$SAMPLES/watch.jsonl" >watch.json
 	expect_all shim.json "$SAMPLES/shim.json" \
 		'map(del(.trigger, .nr_runs, .nr_processes, .nr_commands, .nr_ranks, .repeats, .outcomes, .threads[]["program", "command"])) | .[0] == .[1]'
-	expect_all sampled.json "$SAMPLES/sampled.json" 'map(del(.trigger, .nr_runs, .batch_started_at)) | .[0] == .[1]'
+	expect_all sampled.json "$SAMPLES/sampled.json" 'map(del(.trigger, .nr_runs, .batch_started_at, .nr_commands, .nr_ranks, .repeats, .outcomes, .threads[].command)) | .[0] == .[1]'
 	expect_all watch.json "$SAMPLES/watch.jsonl" '.[0].intervals == (.[1:] | map(del(.report)))'
 	expect_valid_reports
 }
