@@ -85,7 +85,8 @@ const char *kp_gate_method(struct kp_arena *arena, const struct kp_gate *gate)
 		}
 	}
 	return kp_print(arena, "Each row has the event that %s.%s%s",
-			gate->has_verdict || gate->nr_failed ? "decides it" : "best shows its work", simulated, timed);
+			gate->has_verdict || gate->nr_failed ? "decides it" : "best shows its work",
+			simulated, timed);
 }
 
 static const char *show_value(struct kp_arena *arena, double amount, const char *unit,
@@ -102,8 +103,12 @@ static const char *show_value(struct kp_arena *arena, double amount, const char 
 static const char *show_change(struct kp_arena *arena, double change, double base, const char *unit,
 			       bool is_exact)
 {
+	const double steps = is_exact ? 1000 : 10;
+
+	/* Adding 0 turns -0 into +0. */
 	if (base > 0)
-		return kp_print(arena, "%+.*f%%", is_exact ? 3 : 1, 100 * change / base);
+		return kp_print(arena, "%+.*f%%", is_exact ? 3 : 1,
+				round(100 * change / base * steps) / steps + 0.0);
 	return kp_print(arena, "%s%s", change > 0 ? "+" : "",
 			show_value(arena, change, unit, is_exact));
 }
