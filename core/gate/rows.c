@@ -103,7 +103,7 @@ static void match_leftovers(struct kp_arena *arena, struct candidates *all, enum
 		groups.items[at].nr[side]++;
 	}
 	kp_each(group, &groups) {
-		if (group->nr[0] != 1 || group->nr[1] != 1)
+		if (!group->last[0] || !group->last[1] || group->nr[0] + group->nr[1] > 2)
 			continue;
 		group->last[0]->series[1] = group->last[1]->series[1];
 		group->last[1]->series[1] = NULL;

@@ -103,8 +103,8 @@ void kp_waits_poll(struct kp_watch *watch, struct kp_family *family, bool must)
 	}
 
 	const int64_t age_ns = kp_scene_time(&family->scene, (uint64_t)now_ns) - youngest_ns;
-	const int64_t pause_ns = KP_MIN(KP_MAX(age_ns / (4 * LIFE_PER_ESTIMATE), SHORTEST_PAUSE_NS),
-					LONGEST_PAUSE_NS);
+	const int64_t pause_ns =
+		KP_MIN(KP_MAX(age_ns / LIFE_PER_ESTIMATE / 4, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
 
 	watch->patience_ms = (int)(pause_ns / KP_MS) + 1;
 	family->waits_due_ns =

@@ -60,13 +60,13 @@ test_exports_have_an_entry_for_each() {
 	need promtool
 	touch_pages out 'a"' 1000
 	touch_pages out b 5000
-	kpshim export --to bencher out >bencher
-	expect bencher 'map_values(.["page-faults"].value / 1000 | floor) == {"a\"": 1, "b": 5}'
-	kpshim export --to github --name all out >github
-	expect github 'map(.name) == ["all/a\": page-faults", "all/b: page-faults"]'
-	kpshim export --to prometheus out >metrics
-	promtool check metrics <metrics
-	expect_equal "$(grep -c '^kpshim_events_total{command="b",benchmark="b",event="page-faults"} 5...$' metrics)" 1
+	kpshim export --to bencher out >measures
+	expect measures 'map_values(.["page-faults"].value / 1000 | floor) == {"a\"": 1, "b": 5}'
+	kpshim export --to github --name all out >entries
+	expect entries 'map(.name) == ["all/a\": page-faults", "all/b: page-faults"]'
+	kpshim export --to prometheus out >samples
+	promtool check metrics <samples
+	expect_equal "$(grep -c '^kpshim_events_total{command="b",benchmark="b",event="page-faults"} 5...$' samples)" 1
 	kpshim export --to perf-stat out >lines
 	expect_all lines 'map(.benchmark) == ["a\"", "b"]'
 	kpshim export --to csv --by program out >table
