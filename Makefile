@@ -21,10 +21,11 @@ CORE_SOURCES := $(wildcard core/*/*.c formats/*.c formats/*/*.c)
 COMMAND_LIBRARIES := -ljansson -lpfm -lunwind-generic -ldw -lelf -liberty -lzstd -lexpat -lyaml -lm
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
-.PHONY: all shim command examples test-programs dist clean
+.PHONY: all shim hpc command examples test-programs dist clean
 .DELETE_ON_ERROR:
-all: shim command examples
+all: shim hpc command examples
 shim: $(BUILD)/libkpshim.so
+hpc: $(BUILD)/libkpshim-hpc.so
 command: $(BUILD)/kpshim
 examples: $(EXAMPLES)
 
@@ -50,6 +51,16 @@ $(BUILD)/obj/shim/%.o: %.c | $(BUILD)/obj/shim.checked
 $(call objects,shim,preload/libc/strings.c): OWN_FLAGS := -ffreestanding -fno-builtin -fno-lto
 # Sanitizers walk frame pointers through the hooks.
 $(call objects,shim,$(wildcard preload/hooks/*.c)): OWN_FLAGS := -fno-omit-frame-pointer
+
+$(BUILD)/libkpshim-hpc.so: $(call objects,hpc,$(wildcard preload/hpc/*.c))
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -nostartfiles -o $@ $^ \
+		-Wl,-soname,libkpshim-hpc.so,--no-undefined,-z,now,-z,nodelete,-z,noseparate-code
+
+# Exceptions pass through its frames. Link-time optimization cannot see what its assembly uses.
+$(BUILD)/obj/hpc/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(SOURCE_WARNINGS) -U_FORTIFY_SOURCE -fPIC -fvisibility=hidden -ffreestanding -fno-lto \
+		-fno-exceptions -fasynchronous-unwind-tables -c -o $@ $<
 
 $(BUILD)/kpshim: $(call objects,command,$(wildcard cli/*.c cli/*/*.c)) $(BUILD)/obj/libcore.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBRARIES)

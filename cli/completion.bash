@@ -26,6 +26,7 @@ _kpshim() {
 			_kpshim_offer "thread name routine process program command benchmark rank region cpu function"
 		fi
 		;;
+	--regions) _kpshim_offer "openmp mpi" "${current%"${current##*,}"}" ;;
 	--top) _kpshim_offer all ;;
 	--to) _kpshim_offer "$("$kpshim" export --help | sed -nE 's/^(  --to| {6}) ([a-z0-9-]+) .*/\2/p')" ;;
 	-e | --events | --event | --sort | --limit)

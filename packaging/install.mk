@@ -1,6 +1,6 @@
 # What is installed. `make install`, the tarball and the Debian package all follow these lists.
 PROGRAMS := kpshim
-LIBRARIES := libkpshim.so
+LIBRARIES := libkpshim.so libkpshim-hpc.so
 # The simulator and its preload, if they can be built. They go to LIBDIR/kpshim.
 HELPERS := $(notdir $(SIMULATOR))
 MANUALS := $(wildcard docs/man/*.[1-8])

@@ -2,6 +2,7 @@
 #include "cli/run/child.h"
 #include "cli/run/input.h"
 #include "cli/run/losses.h"
+#include "cli/run/regions.h"
 #include "cli/run/remainder.h"
 #include "cli/run/simulator.h"
 #include "core/base/sys.h"
@@ -30,6 +31,7 @@ struct job {
 	const char *preload;   /* LD_PRELOAD=..., unless we count from outside */
 	const char *libraries; /* LD_LIBRARY_PATH=..., if the shim needs the release's libpfm4 */
 	const char *batch_started_at;
+	const char *regions;
 	struct kp_directory directory;
 	struct kp_inputs inputs;
 };
@@ -58,6 +60,9 @@ static void take_option(struct job *job, int option, int argc, char **argv)
 		return;
 	case 'n':
 		job->name = kp_option_name(optarg);
+		return;
+	case 'g':
+		job->regions = kp_option_regions(job->regions, optarg);
 		return;
 	case 'r':
 		job->nr_runs = kp_option_number("-r", optarg, 1, MAX_RUNS);
@@ -105,6 +110,7 @@ static void parse(struct job *job, int argc, char **argv)
 	static const struct option options[] = { { "events", required_argument, NULL, 'e' },
 						 { "output", required_argument, NULL, 'o' },
 						 { "name", required_argument, NULL, 'n' },
+						 { "regions", required_argument, NULL, 'g' },
 						 { "repeat", required_argument, NULL, 'r' },
 						 { "warmup", required_argument, NULL, 'w' },
 						 { "append", no_argument, NULL, 'a' },
@@ -361,10 +367,14 @@ static int run(int argc, char **argv)
 	uint64_t done = 0;
 
 	parse(&job, argc, argv);
+	if (job.regions)
+		kp_regions_preload(job.regions, job.command[0]);
 	if (job.simulates)
 		kp_simulator_prepare(&job.simulator, job.spec.events);
 	else
 		choose_method(&job);
+	if (job.regions && !job.preload && !job.simulates && !kp_why_no_preload(job.command[0]))
+		kp_misuse("--regions needs the shim, so it does not go with --outside");
 	open_directory(&job);
 	kp_child_prepare();
 
@@ -401,6 +411,7 @@ const struct kp_command kp_run_command = {
 	"  -e, --events LIST     as for perf, or @presets; see 'kpshim list' (KPSHIM_EVENTS)\n"
 	"  -o, --output DIR      where reports go (kpshim-reports)\n"
 	"  --name NAME           the benchmark that these runs are repeats of (KPSHIM_NAME)\n"
+	"  --regions LIST        make regions of parallel regions (openmp) and of MPI calls (mpi)\n"
 	"  -r, --repeat N        run N times, or until the command fails\n"
 	"  --warmup N            first run N times without reports\n"
 	"  --append              add to the runs in DIR, which are otherwise superseded\n"

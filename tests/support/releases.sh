@@ -20,4 +20,5 @@ main_job() {
 	"$1" compare base base --limit page-faults=2%
 	exits 1 "$1" compare base new --limit page-faults=2%
 	prints "$(realpath "$2")" "$1" run -q -o maps -- cat /proc/self/maps
+	prints "$(realpath "${2%.so}-hpc.so")" "$1" run -q -o maps --regions mpi -- cat /proc/self/maps
 }
