@@ -18,6 +18,9 @@ _kpshim() {
 		mapfile -t COMPREPLY < <(compgen -c -- "$current")
 		return
 	fi
+	if [ "$command" = snap ] && [[ $current != -* && $previous != --timeout ]]; then
+		previous=--pid
+	fi
 	case $previous in
 	--by)
 		if [ "$command" = compare ]; then
@@ -32,7 +35,7 @@ _kpshim() {
 	-e | --events | --event | --sort | --limit)
 		_kpshim_offer "$("$kpshim" list 2>/dev/null | awk 'NR > 2 { print $1 }')" "${current%"${current##*,}"}"
 		;;
-	-p | --pid | snap) _kpshim_offer "$(cd /proc && echo [0-9]*)" ;;
+	-p | --pid) _kpshim_offer "$(cd /proc && echo [0-9]*)" "${current%"${current##*,}"}" ;;
 	*) [[ $current != -* ]] || _kpshim_offer "--help $("$kpshim" "$command" --help | grep -oE -- '(^| )--?[a-zA-Z][a-z-]*')" ;;
 	esac
 }

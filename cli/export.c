@@ -220,6 +220,7 @@ static int run(int argc, char **argv)
 	export.report = kp_inputs_merge(&inputs, export.by);
 	export.event = kp_option_event("--event", event, export.report);
 	kp_inputs_describe(&inputs, "read ");
+	kp_inputs_note_ongoing(&inputs, &inputs.merge.report);
 	add_results(&export, format, name);
 	if (format->needs_functions || export.by == KP_BY_FUNCTION)
 		kp_require_functions(export.report, export.event);

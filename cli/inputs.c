@@ -99,6 +99,17 @@ static const char *spool(const char *path)
 	return kp_print(&kp_scratch, "/proc/self/fd/%d", fileno(to));
 }
 
+static void refuse_empty(const char *directory)
+{
+	const pid_t writer = kp_writer_of(directory);
+
+	if (writer)
+		kp_die("%s: there is no report yet, as the run still goes on; 'kpshim snap --tree "
+		       "%d' asks for snapshots",
+		       directory, writer);
+	kp_die("%s: there is no report (*.json) in it", directory);
+}
+
 void kp_inputs_add(struct kp_inputs *inputs, const char *path)
 {
 
@@ -108,7 +119,7 @@ void kp_inputs_add(struct kp_inputs *inputs, const char *path)
 		kp_die("%s: %s", path, strerror(errno));
 	if (S_ISDIR(status.st_mode)) {
 		if (!add_directory(inputs, path))
-			kp_die("%s: there is no report (*.json) in it", path);
+			refuse_empty(path);
 	} else {
 		add_file(inputs, path, 0);
 		if (!S_ISREG(status.st_mode) && !inputs->files.items[inputs->files.length - 1].copy)
@@ -149,7 +160,7 @@ void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_repo
 {
 	struct kp_last_document *last = inputs->last;
 	const struct kp_location *location = &inputs->locations.items[entry];
-	const struct kp_location *first = location - KP_MAX(location->member, 1) + 1;
+	const struct kp_location *first = location - KP_MAX((uint32_t)location->member, 1) + 1;
 	const struct kp_input_file *input = &inputs->files.items[location->file];
 	struct kp_error err;
 	int ret = 1;
@@ -164,7 +175,7 @@ void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_repo
 			kp_report_deinit(report);
 	}
 	if (ret > 0 && location->member > 1) {
-		last->json.next = location->member - 1;
+		last->json.next = location->member - 1U;
 		ret = kp_json_next(&last->json, report, &err);
 	}
 	if (ret <= 0)
@@ -203,14 +214,20 @@ static void catalog_file(struct kp_inputs *inputs, uint32_t number)
 				       !inputs->catalog.may_have_repeats;
 
 		*kp_push(&inputs->arena, &inputs->locations) =
-			(struct kp_location){ number, (uint32_t)json.next, is_merged,
-					      (uint32_t)report.process.pid, offset };
+			(struct kp_location){ number,
+					      json.next & INT32_MAX,
+					      is_merged,
+					      (uint32_t)report.process.pid,
+					      (uint32_t)report.process.ppid,
+					      offset };
 		if (is_merged)
 			kp_inputs_add_to_merge(&inputs->merge, &report);
 		/* A watch that was killed, or still runs, has its intervals in its log. */
 		if (!report.final && kp_equal(report.trigger, "watch") &&
-		    !stat(kp_log_path(input.path), &status) && status.st_size)
+		    !stat(kp_log_path(input.path), &status) && status.st_size) {
 			add_file(inputs, kp_log_path(input.path), input.directory);
+			inputs->has_open_watch = true;
+		}
 		kp_report_deinit(&report);
 	}
 	if (ret < 0)

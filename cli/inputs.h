@@ -13,9 +13,9 @@ struct kp_input_file {
 
 struct kp_location {
 	uint32_t file;
-	uint32_t member; /* of a document with several benchmarks, from 1 */
-	bool is_merged;
-	uint32_t pid;
+	uint32_t member : 31; /* of a document with several benchmarks, from 1 */
+	bool is_merged : 1;
+	uint32_t pid, ppid;
 	int64_t offset;
 };
 
@@ -35,8 +35,9 @@ struct kp_inputs {
 	uint32_t nr_directories;
 	struct kp_catalog catalog;
 	struct kp_merge merge;
-	bool skims;	 /* only totals are wanted */
-	bool is_merging; /* as the files are read */
+	bool skims;	     /* only totals are wanted */
+	bool has_open_watch; /* a log stands in for its report */
+	bool is_merging;     /* as the files are read */
 	KP_LIST(struct kp_merge *) parts;
 };
 
@@ -58,6 +59,10 @@ void kp_inputs_deinit(struct kp_inputs *inputs);
 void kp_inputs_describe(const struct kp_inputs *inputs, const char *label);
 /* The last of that alone. */
 void kp_inputs_tell_left_out(const struct kp_inputs *inputs, const char *label);
+/* If the run still goes on, says so and takes the exit status from `merged`, unless NULL. */
+void kp_inputs_note_ongoing(const struct kp_inputs *inputs, struct kp_report *merged);
+/* A living process whose shim reports to this directory, or 0. */
+pid_t kp_writer_of(const char *directory);
 /* Ends the command unless there are counts for functions: of `event`, unless KP_NOT_FOUND. */
 void kp_require_functions(const struct kp_report *report, size_t event);
 void kp_inputs_add_to_merge(struct kp_merge *merge, const struct kp_report *report);

@@ -138,7 +138,8 @@ void kp_inputs_describe(const struct kp_inputs *inputs, const char *label)
 		: nr_commands > 1 ? kp_print(arena, "; %zu commands or ranks add up", nr_commands)
 				  : "",
 		catalog->nr_runs > nr_commands ? "; of repeats, the median run stands" : "");
-	kp_inputs_tell_left_out(inputs, label);
+	/* A verb belongs to the first message alone. */
+	kp_inputs_tell_left_out(inputs, kp_ends_with(label, ": ") ? label : "");
 }
 
 void kp_inputs_tell_left_out(const struct kp_inputs *inputs, const char *label)
@@ -154,7 +155,8 @@ void kp_inputs_tell_left_out(const struct kp_inputs *inputs, const char *label)
 		kp_tell("%sleft out the files of %s whose first report has been replaced", label,
 			kp_show_number_of(arena, catalog->nr_stale, "stale run"));
 	if (catalog->nr_unfinished)
-		kp_tell(catalog->has_final ? "%sleft out %s with snapshots but no final report"
+		kp_tell(catalog->has_final ? "%sleft out %s with snapshots but no final report; "
+					     "name their files to read them"
 					   : "%sthere is no final report, only snapshots of %s",
 			label, kp_show_number_of(arena, catalog->nr_unfinished, "process"));
 }

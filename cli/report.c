@@ -72,6 +72,40 @@ static const struct kp_history *only_history(const struct kp_inputs *inputs)
 	return found;
 }
 
+/* As after two rounds of `snap --tree`. A process that has ended is in the sum above. */
+static void show_joint_changes(const struct kp_inputs *inputs, struct kp_view view)
+{
+	const struct kp_history *histories = kp_inputs_histories(inputs);
+	const char *lead =
+		view.lead == KP_NOT_FOUND ? "" : view.report->events.items[view.lead].name;
+	struct kp_report first, last;
+	struct kp_merge merge;
+	size_t nr_processes = 0;
+
+	kp_merge_init(&merge, view.by);
+	kp_each_in(history, histories, inputs->catalog.images.keys.length) {
+		if (history->length < 2 ||
+		    inputs->catalog.entries.items[history->items[history->length - 1]].final)
+			continue;
+		kp_inputs_load(inputs, history->items[0], &first);
+		kp_inputs_load(inputs, history->items[history->length - 1], &last);
+		kp_report_subtract(&last, &first);
+		kp_inputs_add_to_merge(&merge, &last);
+		kp_report_deinit(&first);
+		kp_report_deinit(&last);
+		nr_processes++;
+	}
+	if (!nr_processes)
+		return;
+	view.report = kp_merge_finish(&merge);
+	view.lead = kp_report_find_event(view.report, lead);
+	fputc('\n', stdout);
+	kp_put_line(view.terminal, KP_ACCENT,
+		    "What changed in %s from the first snapshot to the last",
+		    kp_show_number_of(&kp_scratch, nr_processes, "process"));
+	kp_show_summary(&view);
+}
+
 static void check_grouping(const struct kp_report *report, enum kp_grouping by)
 {
 	if (by == KP_BY_CPU && !report->cpus.length)
@@ -134,6 +168,7 @@ static int run(int argc, char **argv)
 	view.lead = sort ? kp_option_event("--sort", sort, view.report)
 			 : kp_report_lead_event(view.report);
 	kp_inputs_describe(&inputs, "read ");
+	kp_inputs_note_ongoing(&inputs, &inputs.merge.report);
 	check_grouping(view.report, view.by);
 	if (view.by == KP_BY_FUNCTION)
 		kp_require_functions(view.report, sort ? view.lead : KP_NOT_FOUND);
@@ -151,6 +186,8 @@ static int run(int argc, char **argv)
 	if (history) {
 		fputs(has_only_changes ? "" : "\n", stdout);
 		show_changes(&inputs, history, view);
+	} else {
+		show_joint_changes(&inputs, view);
 	}
 	return 0;
 }
@@ -160,7 +197,7 @@ const struct kp_command kp_report_command = {
 	" [OPTION...] PATH...\n\n"
 	"Shows reports as tables. A PATH is a report, a directory of them, or - for stdin.\n"
 	"Processes, ranks and different commands add up; of repeats, the median run is shown.\n"
-	"Given snapshots of one process, it shows what changed between them.\n\n"
+	"Given several snapshots of a process, it shows what changed between them.\n\n"
 	"  --by WHAT      thread, name, routine, process, program, command, benchmark, rank, "
 	"region,\n"
 	"                 cpu or function (thread; or name, for more than 200 files)\n"

@@ -28,14 +28,19 @@ static struct {
 } original;
 static int signals_fd;
 
+void kp_allow_descriptors(void)
+{
+	getrlimit(RLIMIT_NOFILE, &original.descriptors);
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ original.descriptors.rlim_max, original.descriptors.rlim_max });
+}
+
 void kp_session_prepare(const sigset_t *signals)
 {
 	sigprocmask(SIG_BLOCK, signals, &original.mask);
 	/* While it is ignored, children cannot be waited for. */
 	original.on_child = signal(SIGCHLD, SIG_DFL);
-	getrlimit(RLIMIT_NOFILE, &original.descriptors);
-	setrlimit(RLIMIT_NOFILE,
-		  &(struct rlimit){ original.descriptors.rlim_max, original.descriptors.rlim_max });
+	kp_allow_descriptors();
 	signals_fd = signalfd(-1, signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signals_fd < 0)
 		kp_die("cannot wait for signals: %s", strerror(errno));
@@ -50,9 +55,11 @@ void kp_session_undo(void)
 
 static void listen_to(int poller, int fd, uint32_t kind)
 {
-	/* A ring whose thread has ended would be ready for ever. */
+	/* A ring whose thread has ended would be ready for ever, as would a process. */
 	epoll_ctl(poller, EPOLL_CTL_ADD, fd,
-		  &(struct epoll_event){ .events = EPOLLIN | (kind == RING ? EPOLLET : 0),
+		  &(struct epoll_event){ .events = EPOLLIN | (kind == RING     ? EPOLLET
+							      : kind == ENDING ? EPOLLONESHOT
+									       : 0),
 					 .data.u32 = kind });
 }
 
@@ -98,23 +105,32 @@ bool kp_session_wait(struct kp_session *session, int timeout_ms)
 	return take_signals(session);
 }
 
+static bool lacks_pidfds(const struct kp_watch *watch)
+{
+	kp_each_in(process, watch->processes.items, watch->spec.pids.length)
+		if (process->pidfd < 0)
+			return true;
+	return false;
+}
+
 void kp_session_run(struct kp_session *session)
 {
 	KP_AUTO_CLOSE const int poller = epoll_create1(EPOLL_CLOEXEC);
 	KP_AUTO_CLOSE const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	const enum kp_subject subject = session->watch->spec.subject;
-	const struct kp_handle *process = &session->watch->process;
-	const bool polls_ending = subject == KP_WATCH_PROCESS && process->pidfd < 0;
+	const bool polls_ending = lacks_pidfds(session->watch);
 	const int patience_ms = polls_ending ? ENDING_POLL_MS
 				: subject == KP_WATCH_TREE || subject == KP_WATCH_PROCESS ? POLL_MS
 											  : -1;
+	size_t nr_living = session->watch->spec.pids.length;
 	struct epoll_event events[64];
 
 	if (poller < 0 || timer < 0)
 		kp_die("cannot wait for events: %s", strerror(errno));
 	listen_to(poller, signals_fd, SIGNALS);
 	listen_to(poller, timer, TIMER);
-	listen_to(poller, process->pidfd, ENDING);
+	kp_each_in(process, session->watch->processes.items, session->watch->spec.pids.length)
+		listen_to(poller, process->pidfd, ENDING);
 	kp_each(ring, &session->watch->rings.list)
 		listen_to(poller, ring->fd, RING);
 	set_timer(session, timer);
@@ -124,13 +140,14 @@ void kp_session_run(struct kp_session *session)
 							 ? session->watch->patience_ms
 							 : patience_ms);
 
-		goes_on = !polls_ending || !kp_handle_has_ended(process);
+		goes_on = !polls_ending || !kp_watch_has_ended(session->watch);
 		kp_watch_poll(session->watch);
 		for (int i = 0; i < nr_events && goes_on; i++) {
 			const uint32_t kind = events[i].data.u32;
 
 			goes_on = kind == RING || (kind == SIGNALS && take_signals(session)) ||
-				  (kind == TIMER && tick(session, timer));
+				  (kind == TIMER && tick(session, timer)) ||
+				  (kind == ENDING && --nr_living);
 		}
 	}
 }
@@ -159,11 +176,30 @@ void kp_session_open(struct kp_watch *watch, const struct kp_watch_spec *spec)
 	struct kp_error err;
 
 	permitted.forbidden = kp_perf_forbidden();
+	permitted.keeps_titles = kp_setting_args();
 	if (kp_watch_open(watch, &permitted, &err))
 		kp_die("%s", err.text);
 	watch->report.benchmark = kp_setting("KPSHIM_NAME");
 	kp_tags_parse(&watch->report.arena, kp_setting("KPSHIM_TAGS"), &watch->report.tags,
 		      &watch->report.warnings);
+}
+
+void kp_option_pids(const char *option, const char *text, struct kp_numbers *pids)
+{
+	char *rest = kp_arena_copy(&kp_scratch, text);
+	bool has_any = false;
+
+	/* pgrep and pidof part theirs with line ends and blanks. */
+	for (const char *word; (word = strsep(&rest, ", \t\n"));) {
+		if (!*word && (rest || has_any))
+			continue;
+
+		const int32_t pid = (int32_t)kp_option_number(option, word, 1, INT32_MAX);
+
+		has_any = true;
+		if (!kp_numbers_have(pids, pid))
+			*kp_push(&kp_scratch, pids) = pid;
+	}
 }
 
 const char *kp_option_events(const char *before, const char *more)

@@ -19,6 +19,8 @@ struct kp_session {
 
 /* From now on these signals wait for a session, and our descriptor limit is at its highest. */
 void kp_session_prepare(const sigset_t *signals);
+/* The second of those alone. */
+void kp_allow_descriptors(void);
 /* Undoes that, in a child. */
 void kp_session_undo(void);
 /* Returns before the last measurement. */
@@ -30,5 +32,7 @@ bool kp_session_wait(struct kp_session *session, int timeout_ms);
 enum kp_source kp_setting_source(void);
 bool kp_setting_args(void);
 void kp_session_open(struct kp_watch *watch, const struct kp_watch_spec *spec);
+/* Adds those of a list that are new. */
+void kp_option_pids(const char *option, const char *text, struct kp_numbers *pids);
 /* Adds -e's value to those before it. */
 const char *kp_option_events(const char *before, const char *more);

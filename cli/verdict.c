@@ -57,6 +57,7 @@ struct kp_reports kp_read_side(struct kp_inputs *inputs, const char *path, const
 	if (!inputs->catalog.has_final)
 		kp_die("%s has no final report, and snapshots cannot be compared", path);
 	kp_inputs_describe(inputs, label);
+	kp_inputs_note_ongoing(inputs, NULL);
 	return kp_inputs_benchmarks(inputs);
 }
 

@@ -2,6 +2,7 @@
 #include "cli/session.h"
 #include "core/base/sys.h"
 #include "core/report/run.h"
+#include "core/sample/tasks.h"
 #include "formats/exports.h"
 #include "formats/json/json.h"
 #include "formats/summary/summary.h"
@@ -60,11 +61,43 @@ static int open_cgroup(const char *name)
 	return fd;
 }
 
+static void take_sampling(struct kp_sampling *sampling, int option, int argc, char **argv)
+{
+	sampling->wanted = true;
+	if (option == 'F')
+		sampling->frequency = kp_option_number("-F", optarg, 1, 100000);
+	else if (option == 'c')
+		sampling->period = kp_option_number("--period", optarg, 1, INT64_MAX);
+	else if (option == 'S')
+		sampling->stack_size = (uint32_t)kp_option_number("--stack-size", optarg, 1, 60)
+				       << 10;
+	else
+		sampling->event =
+			!optarg && optind < argc && *argv[optind] != '-' ? argv[optind++] : optarg;
+}
+
+static void check_subject(const struct job *job, bool all)
+{
+	const struct kp_watch_spec *spec = &job->spec;
+
+	if (spec->pids.length && (all || spec->cpus || job->cgroup))
+		kp_misuse("-p does not go with -a, -C or -G");
+	if (!spec->pids.length && (spec->with_tree || spec->sampling.wanted))
+		kp_misuse("%s needs -p PID", spec->with_tree ? "--tree" : "sampling");
+	if (!spec->pids.length && !all && !spec->cpus && !job->cgroup)
+		kp_misuse("say what to watch: -a, -C CPUS, -p PID or -G CGROUP");
+}
+
 static void parse(struct job *job, int argc, char **argv)
 {
 	static const struct option options[] = { { "all", no_argument, NULL, 'a' },
 						 { "cpus", required_argument, NULL, 'C' },
 						 { "pid", required_argument, NULL, 'p' },
+						 { "tree", no_argument, NULL, 'T' },
+						 { "sample", optional_argument, NULL, 's' },
+						 { "frequency", required_argument, NULL, 'F' },
+						 { "period", required_argument, NULL, 'c' },
+						 { "stack-size", required_argument, NULL, 'S' },
 						 { "cgroup", required_argument, NULL, 'G' },
 						 { "events", required_argument, NULL, 'e' },
 						 { "interval", required_argument, NULL, 'I' },
@@ -77,12 +110,17 @@ static void parse(struct job *job, int argc, char **argv)
 
 	*spec = (struct kp_watch_spec){ .subject = KP_WATCH_CPUS,
 					.source = kp_setting_source(),
-					.cgroup = -1 };
-	for (int option; (option = kp_next_option(argc, argv, "aC:p:G:e:I:o:", options)) != -1;) {
+					.cgroup = -1,
+					.sampling = { .frequency = 999, .stack_size = 16 << 10 } };
+	for (int option; (option = kp_next_option(argc, argv, "aC:p:G:e:I:o:F:", options)) != -1;) {
 		if (option == 'a')
 			all = true;
 		else if (option == 'p')
-			spec->pid = (pid_t)kp_option_number("-p", optarg, 1, INT32_MAX);
+			kp_option_pids("-p", optarg, &spec->pids);
+		else if (option == 'T')
+			spec->with_tree = true;
+		else if (strchr("sFcS", option))
+			take_sampling(&spec->sampling, option, argc, argv);
 		else if (option == 'e')
 			spec->events = kp_option_events(spec->events, optarg);
 		else if (option == 'I')
@@ -99,10 +137,7 @@ static void parse(struct job *job, int argc, char **argv)
 	if (optind < argc)
 		kp_misuse("watch takes no '%s'; to start a command, use 'kpshim run'",
 			  argv[optind]);
-	if (spec->pid && (all || spec->cpus || job->cgroup))
-		kp_misuse("-p does not go with -a, -C or -G");
-	if (!spec->pid && !all && !spec->cpus && !job->cgroup)
-		kp_misuse("say what to watch: -a, -C CPUS, -p PID or -G CGROUP");
+	check_subject(job, all);
 	spec->events = spec->events ? spec->events : kp_setting("KPSHIM_EVENTS");
 	job->has_intervals = job->session.interval_ns;
 }
@@ -111,7 +146,7 @@ static void choose_subject(struct job *job)
 {
 	struct kp_watch_spec *spec = &job->spec;
 
-	if (spec->pid) {
+	if (spec->pids.length) {
 		spec->subject = KP_WATCH_PROCESS;
 	} else if (job->cgroup) {
 		spec->cgroup = open_cgroup(job->cgroup);
@@ -121,20 +156,33 @@ static void choose_subject(struct job *job)
 	}
 }
 
+/* Without arguments, a title goes too: it may name a user or a client. */
 static void describe_process(struct kp_report *report, pid_t pid)
 {
-	FILE *file = fopen(kp_print(&kp_scratch, "/proc/%d/cmdline", pid), "re");
+	const bool hides_title =
+		!kp_setting_args() && kp_read_command(pid, (char[KP_COMMAND_SIZE]){ 0 });
+	FILE *file = fopen(
+		kp_print(&kp_scratch, "/proc/%d/%s", pid, hides_title ? "comm" : "cmdline"), "re");
 	char *word = NULL;
 
 	report->process.pid = pid;
 	for (size_t size = 0; file && getdelim(&word, &size, '\0', file) > 0 &&
 			      (kp_setting_args() || !report->process.command.length);)
 		if (*word)
-			kp_strings_add(&report->arena, &report->process.command,
-				       kp_arena_copy(&report->arena, word));
+			kp_strings_add(
+				&report->arena, &report->process.command,
+				kp_arena_copy(&report->arena, hides_title ? kp_trim(word) : word));
 	free(word);
 	if (file)
 		fclose(file);
+}
+
+static void describe_processes(struct kp_report *report, const struct kp_numbers *pids)
+{
+	describe_process(report, *pids->items);
+	if (pids->length > 1)
+		report->target = kp_print(&kp_scratch, "%zu processes: %s, ...", pids->length,
+					  kp_report_title(report, &kp_scratch));
 }
 
 static void check_events(const struct kp_report *report)
@@ -195,12 +243,14 @@ static void show_live(struct job *job)
 	now.cpus = change->cpus;
 	now.intervals.length = now.warnings.length = 0;
 	now.process.elapsed_ns = change->end_ns - change->start_ns;
-	view.top = KP_MAX(terminal.height, now.events.length + 14) - now.events.length - 11;
+	view.top = KP_MAX(terminal.height, now.events.length + 15) - now.events.length - 12;
 	fputs("\033[H\033[J", stdout);
 	kp_put_line(&terminal, KP_DIM,
 		    "The last interval, %s after the start. Ctrl-C ends the watch.",
 		    kp_show_amount(&now.arena, (double)change->end_ns, "ns"));
 	kp_show_summary(&view);
+	if (job->watch.left_out)
+		kp_put_line(&terminal, KP_UNSURE, "%s", job->watch.left_out);
 	fflush(stdout);
 	kp_report_deinit(&now);
 }
@@ -297,11 +347,16 @@ static void open_outputs(struct job *job)
 static void finish(struct job *job)
 {
 	const struct kp_terminal terminal = kp_terminal_of(job->is_live ? stdout : stderr);
-	const struct kp_report *report = &job->watch.report;
+	struct kp_report *report = &job->watch.report;
 
 	kp_watch_measure(&job->watch);
 	record_interval(job);
 	kp_watch_settle(&job->watch, true);
+
+	const int64_t nr_processes = kp_count_processes(report);
+
+	if (nr_processes > 1)
+		report->nr_processes = nr_processes;
 	fputs(job->is_live ? "\033[?1049l" : "", stdout);
 	if (job->output || (!job->is_live && !job->streams))
 		kp_save_report(job->output, report);
@@ -335,8 +390,8 @@ static int run(int argc, char **argv)
 	kp_session_open(&job.watch, &job.spec);
 	check_events(report);
 	report->target = job.target;
-	if (job.spec.pid)
-		describe_process(report, job.spec.pid);
+	if (job.spec.pids.length)
+		describe_processes(report, &job.spec.pids);
 	else
 		report->nr_processes = 0;
 	kp_watch_start(&job.watch, kp_random());
@@ -355,19 +410,25 @@ static int run(int argc, char **argv)
 }
 
 const struct kp_command kp_watch_command = {
-	"watch", "count a running process, CPUs or a cgroup",
-	" -a | -C CPUS | -p PID | -G CGROUP [OPTION...]\n\n"
-	"Counts until Ctrl-C, the duration, or the end of the process. A terminal shows a live "
+	"watch", "count running processes, CPUs or a cgroup",
+	" -a | -C CPUS | -p PID[,PID...] | -G CGROUP [OPTION...]\n\n"
+	"Counts until Ctrl-C, the duration, or the end of the processes. A terminal shows a live "
 	"table.\n"
 	"A pipe gets one JSON line for each interval, or without -I and -o, the report.\n\n"
 	"  -a, --all             every CPU\n"
 	"  -C, --cpus LIST       these CPUs, as in 0,2-3\n"
-	"  -p, --pid PID         a process, with the threads and processes that it starts\n"
+	"  -p, --pid LIST        processes, with the threads and processes that they start\n"
+	"  --tree                and the children that they have already, at any depth\n"
 	"  -G, --cgroup NAME     a cgroup, by name or path\n"
 	"  -e, --events LIST     as for perf, or @presets (KPSHIM_EVENTS)\n"
 	"  -I, --interval TIME   add intervals, such as 1s\n"
 	"  --duration TIME       such as 10s, 5min or 2h\n"
 	"  -o, --output FILE     the report; with -I, all intervals go to FILE's .jsonl twin too\n"
-	"  --prometheus FILE     keep a file for node_exporter current\n",
+	"  --prometheus FILE     keep a file for node_exporter current\n\n"
+	"With -p:\n"
+	"  --sample [EVENT]      sample stacks (cycles, or cpu-clock)\n"
+	"  -F, --frequency HZ    samples a second (999)\n"
+	"  --period N            or one sample every N events\n"
+	"  --stack-size KIB      how much stack each sample copies, up to 60 (16)\n",
 	run
 };

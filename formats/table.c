@@ -1,5 +1,8 @@
 #include "formats/table.h"
 
+#include "core/base/text.h"
+#include "formats/units.h"
+
 #include <string.h>
 
 #define GAP 2
@@ -65,6 +68,18 @@ static void fit_columns(struct kp_table *table, size_t limit)
 					       limit - KP_MIN(width_of(table, KP_KEY), limit - 4));
 }
 
+static const char *cut_middle(struct kp_arena *arena, const char *text, size_t width)
+{
+	if (kp_text_width(text) <= width)
+		return text;
+
+	const char *head = kp_text_cut(arena, text, KP_MAX(width / 3, 2)), *tail = text;
+
+	while (*tail && kp_text_width(head) + kp_text_width(tail) > width)
+		tail += KP_MAX(kp_utf8_length(tail), 1);
+	return kp_print(arena, "%s%s", head, tail);
+}
+
 /* The keys, and the columns from `first` up to `end`. Without `cells`, their titles. */
 static void print_row(struct kp_table *table, const struct kp_terminal *terminal,
 		      const struct kp_cell *cells, size_t first, size_t end)
@@ -77,8 +92,8 @@ static void print_row(struct kp_table *table, const struct kp_terminal *terminal
 		if (!column->width || (i < first && !(column->flags & KP_KEY)))
 			continue;
 
-		const char *text = kp_text_cut(&table->arena, cells ? cells[i].text : column->title,
-					       column->width);
+		const char *text = (column->flags & KP_KEEPS_END ? cut_middle : kp_text_cut)(
+			&table->arena, cells ? cells[i].text : column->title, column->width);
 		const size_t padding = column->width - KP_MIN(kp_text_width(text), column->width);
 
 		owed += column->flags & KP_RIGHT ? padding : 0;

@@ -8,8 +8,9 @@ enum {
 	KP_RIGHT = 1,
 	KP_KEY = 2, /* comes first, and again where a wide table continues below */
 	KP_SHRINKS = 4,
-	KP_SPARE = 8, /* the first to go when the table is too wide */
-	KP_LONG = 16, /* shrinks less: a function's name often differs only at its end */
+	KP_SPARE = 8,	   /* the first to go when the table is too wide */
+	KP_LONG = 16,	   /* shrinks less: a function's name often differs only at its end */
+	KP_KEEPS_END = 32, /* is cut in the middle */
 };
 
 struct kp_cell {

@@ -269,6 +269,20 @@ static void add_rest(const struct input *in)
 			   report->threads.length ? report->unattributed : report->totals);
 }
 
+/* The CPUs or threads of an interval. */
+static void append_parts(const struct input *in, struct kp_rows *into, const struct kp_rows *from)
+{
+	kp_each(row, from) {
+		struct kp_row *copy = kp_row_add(&in->merge->report, into);
+
+		copy->cpu = row->cpu;
+		copy->pid = row->pid;
+		copy->tid = row->tid;
+		copy->name = keep(in->merge, row->name);
+		add_counts(in, copy->counts, row->counts);
+	}
+}
+
 /* Intervals and GPU contexts stay apart. */
 static void append_rows(const struct input *in, struct kp_rows *into, const struct kp_rows *from)
 {
@@ -280,12 +294,8 @@ static void append_rows(const struct input *in, struct kp_rows *into, const stru
 		*copy = describe(in, row);
 		copy->counts = kp_counts_new(merged);
 		add_counts(in, copy->counts, row->counts);
-		kp_each(cpu, &row->cpus) {
-			struct kp_row *inner = kp_row_add(merged, &copy->cpus);
-
-			inner->cpu = cpu->cpu;
-			add_counts(in, inner->counts, cpu->counts);
-		}
+		append_parts(in, &copy->cpus, &row->cpus);
+		append_parts(in, &copy->threads, &row->threads);
 		kp_each(metric, &row->metrics)
 			*kp_push(&merged->arena, &copy->metrics) =
 				(struct kp_metric){ keep(in->merge, metric->name), metric->real,

@@ -60,6 +60,8 @@ static void widen_rows(struct kp_report *report, const struct kp_rows *rows)
 			widen(report, &region->counts);
 		kp_each(cpu, &row->cpus)
 			widen(report, &cpu->counts);
+		kp_each(thread, &row->threads)
+			widen(report, &thread->counts);
 	}
 }
 

@@ -71,13 +71,14 @@ struct kp_row {
 	int64_t created_at;
 	const char *name;
 	const char *program;
-	const char *command; /* its process's, where a report holds several */
+	const char *command; /* its process's title; or command, where a report holds several */
 	const char *benchmark;
 	const char *start_routine;
 	const char *state;
 	struct kp_count *counts; /* one for each of the report's events */
 	struct kp_rows regions;
 	struct kp_rows cpus;
+	struct kp_rows threads; /* of an interval: those that did most in it */
 	KP_LIST(struct kp_metric) metrics;
 	KP_LIST(struct kp_weight) profile;
 };

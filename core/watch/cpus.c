@@ -137,7 +137,8 @@ static void drop_default_waits(struct kp_events *events)
 
 int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err)
 {
-	static const struct kp_watcher watcher = { start, NULL, NULL, measure, settle, close_all };
+	static const struct kp_watcher watcher = { start,  NULL,      NULL, measure,
+						   settle, close_all, NULL };
 	struct kp_numbers numbers = { 0 };
 	const int ret = kp_cpus_parse(&watch->report.arena, watch->spec.cpus, &numbers, err);
 

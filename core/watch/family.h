@@ -27,11 +27,24 @@ struct kp_tally {
 
 /* Ourselves, for a child that we start; or a thread that was there when we attached. */
 struct kp_root {
-	pid_t tid;
+	pid_t pid, tid;
 	struct kp_numbers guards;		      /* descriptors; see deaths.c */
 	struct kp_counters *counters[KP_NR_CHANNELS]; /* for each CPU */
 	struct kp_counters own;			      /* of an attached thread alone */
 	struct kp_tally *family;		      /* its latest reading, by event */
+};
+
+struct kp_task_list {
+	struct kp_task *items;
+	size_t length, capacity;
+};
+
+/* Of a process, beside its first thread. */
+struct kp_title {
+	char *text; /* or NULL */
+	size_t room;
+	const char *program; /* that it ran then */
+	int64_t due_ns;
 };
 
 /* Beside each row. */
@@ -40,6 +53,9 @@ struct kp_member {
 	struct kp_tally *tallies; /* from its death */
 	uint64_t first_accounts[KP_ACCOUNT_WORDS], last_accounts[KP_ACCOUNT_WORDS];
 	struct kp_waits *waits; /* or NULL, until it has been seen alive */
+	size_t leader;		/* the row of its process's first thread, or KP_NOT_FOUND */
+	struct kp_title title;
+	struct kp_count *before; /* its counts when the last interval was kept, or NULL */
 	bool is_root;
 	struct kp_counters own; /* where threads are attached to late */
 	uint64_t missed_ns;	/* before that, at most */
@@ -56,7 +72,9 @@ struct kp_family {
 	struct kp_count sampled;	  /* since then */
 	size_t sampled_event;
 	int64_t polled_ns;
-	int64_t waits_due_ns;
+	int64_t waits_due_ns, titles_due_ns, tree_due_ns;
+	int64_t split_from_ns;	   /* the start of the last interval that was kept */
+	struct kp_numbers refused; /* descendants that we may not count */
 	/* Without records of deaths, events that take slots are not inherited. See late.c. */
 	bool attaches_late;
 	KP_LIST(size_t) followed; /* rows with counters open */
@@ -82,8 +100,27 @@ void kp_family_switch_on(const struct kp_family *family);
 /* Updates root->family. An event that cannot be read has no parts. */
 void kp_root_read(const struct kp_family *family, struct kp_root *root);
 void kp_family_close(struct kp_family *family);
-/* The living threads of a process. */
-void kp_list_threads(struct kp_arena *arena, pid_t pid, struct kp_numbers *tids);
+
+/* processes.c */
+int kp_processes_open(struct kp_watch *watch, struct kp_error *err);
+/* With a tree, takes hold of new descendants. Gives 0 or -EMFILE. */
+int kp_processes_grow(struct kp_watch *watch);
+/* Their living threads, process by process. */
+void kp_processes_list_threads(const struct kp_watch *watch, struct kp_arena *arena,
+			       struct kp_task_list *threads);
+
+/* mappings.c */
+void kp_mappings_read(struct kp_family *family);
+
+/* titles.c */
+/* Unless it `must`, only those that are due. */
+void kp_titles_poll(struct kp_watch *watch, struct kp_family *family, bool must);
+/* Puts them in the rows. */
+void kp_titles_settle(struct kp_watch *watch, const struct kp_family *family);
+
+/* owners.c */
+/* Gives watch->change its threads, from rows that are up to date. */
+void kp_owners_find(struct kp_watch *watch, struct kp_family *family);
 
 /* late.c */
 /* Unless it `is_running`, the counters start at the thread's exec. */

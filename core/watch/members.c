@@ -4,6 +4,16 @@
 
 #include <string.h>
 
+static size_t leader_of(const struct kp_tasks *tasks, size_t row)
+{
+	const uint32_t pid = (uint32_t)tasks->report->threads.items[row].pid;
+	const size_t at = kp_index_find(&tasks->tids, &pid, sizeof(pid));
+
+	if (tasks->report->threads.items[row].tid == pid)
+		return row;
+	return at == KP_NOT_FOUND ? at : tasks->rows.items[at];
+}
+
 void kp_members_catch_up(struct kp_family *family)
 {
 	struct kp_report *report = family->scene.report;
@@ -17,6 +27,7 @@ void kp_members_catch_up(struct kp_family *family)
 		struct kp_member *member = kp_push(&report->arena, &family->members);
 
 		member->root = root;
+		member->leader = leader_of(&family->scene.tasks, family->members.length - 1);
 		member->tallies = kp_arena_alloc(&report->arena,
 						 report->events.length * sizeof(struct kp_tally));
 		member->last_accounts[0] = KP_ALL_ACCOUNTS;

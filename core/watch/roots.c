@@ -181,13 +181,14 @@ static void close_root(const struct kp_family *family, struct kp_root *root)
 		kp_close(*guard);
 }
 
-static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid)
+static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t pid, pid_t tid)
 {
 	struct kp_arena *arena = &watch->report.arena;
 	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS],
 			     *tasks = &family->plans[KP_CHANNEL_TASKS];
 	const struct kp_target alone = { .pid = tid, .cpu = -1 };
-	struct kp_root root = { .tid = tid,
+	struct kp_root root = { .pid = pid,
+				.tid = tid,
 				.own = kp_counters_new(arena, plan),
 				.family = kp_arena_alloc(arena, plan->events.length *
 									sizeof(struct kp_tally)) };
@@ -216,19 +217,12 @@ static int open_root(struct kp_watch *watch, struct kp_family *family, pid_t tid
 	return ret;
 }
 
-void kp_list_threads(struct kp_arena *arena, pid_t pid, struct kp_numbers *tids)
+static int refuse_counters(struct kp_error *err, int ret)
 {
-	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
-	char text[128];
-	uint64_t tid;
-
-	tids->length = 0;
-	kp_dir_open(&dir, "/proc/%d/task", pid);
-	for (const char *name; (name = kp_dir_next(&dir));)
-		if (kp_parse_number(name, 10, &tid) &&
-		    kp_read_text(text, sizeof(text), "/proc/%d/task/%s/stat", pid, name) > 0 &&
-		    strrchr(text, ')') && !kp_after(strrchr(text, ')'), ") Z"))
-			*kp_push(arena, tids) = (int32_t)tid;
+	return kp_fail(err, ret, "cannot open the counters: %s%s", kp_strerror(ret),
+		       ret == -EMFILE ? "; each thread needs one for each event and CPU, so raise "
+					"the hard limit (ulimit -Hn) or count fewer events"
+				      : "");
 }
 
 static bool has_root(const struct kp_family *family, pid_t tid)
@@ -239,28 +233,64 @@ static bool has_root(const struct kp_family *family, pid_t tid)
 	return false;
 }
 
+/* One descendant of another user, such as sudo, must not keep the others from being counted. */
+static int open_roots(struct kp_watch *watch, struct kp_family *family,
+		      const struct kp_task_list *threads, struct kp_error *err)
+{
+	kp_each(thread, threads) {
+		const int ret = kp_numbers_have(&family->refused, thread->pid)
+					? 0
+					: open_root(watch, family, thread->pid, thread->tid);
+
+		if (ret != -EACCES && ret != -EPERM) {
+			if (ret && ret != -ESRCH)
+				return refuse_counters(err, ret);
+		} else if (kp_numbers_have(&watch->spec.pids, thread->pid)) {
+			return kp_fail(
+				err, ret,
+				"perf may not count process %d: run as its user or as root%s",
+				thread->pid,
+				watch->spec.sampling.wanted ? ""
+							    : ", or set KPSHIM_SOURCE=accounting");
+		} else {
+			*kp_push(&watch->report.arena, &family->refused) = thread->pid;
+		}
+	}
+	return 0;
+}
+
 /* A thread born meanwhile may have inherited all, some or none of the events: then start over. */
-static int attach(struct kp_watch *watch, struct kp_family *family, struct kp_numbers *tids)
+static int attach(struct kp_watch *watch, struct kp_family *family, struct kp_task_list *threads,
+		  struct kp_error *err)
 {
 	for (int attempt = 1;; attempt++) {
+		const int ret = open_roots(watch, family, threads, err);
 		bool is_whole = true;
 
-		kp_each(tid, tids) {
-			const int ret = open_root(watch, family, *tid);
-
-			if (ret && ret != -ESRCH)
-				return ret;
-		}
-		kp_list_threads(&watch->report.arena, watch->spec.pid, tids);
-		kp_each(tid, tids)
-			is_whole &= has_root(family, *tid);
+		if (ret)
+			return ret;
+		if (kp_processes_grow(watch))
+			return refuse_counters(err, -EMFILE);
+		kp_processes_list_threads(watch, &watch->report.arena, threads);
+		kp_each(thread, threads)
+			is_whole &= has_root(family, thread->tid) ||
+				    kp_numbers_have(&family->refused, thread->pid);
 		if (!is_whole && attempt == ATTACH_TRIES)
-			kp_report_warn(&watch->report, "the process kept starting threads while it "
-						       "was attached to; those may be missed");
+			kp_report_warn(&watch->report,
+				       "threads or processes kept starting while "
+				       "the counters were attached; those may be missed");
 		if (is_whole || attempt == ATTACH_TRIES)
-			return family->roots.length ? 0 : -ESRCH;
+			break;
 		kp_family_close(family);
 	}
+	if (!family->roots.length || kp_watch_has_ended(watch))
+		return kp_fail(err, -ESRCH, "process %d has ended", *watch->spec.pids.items);
+	if (family->refused.length)
+		kp_report_warn(&watch->report,
+			       "perf may not count %zu of the tree's processes, such as %d, so the "
+			       "totals are partial: run as root, or set KPSHIM_SOURCE=accounting",
+			       family->refused.length, *family->refused.items);
+	return 0;
 }
 
 /* The first root's descriptor gets the ring, and the others write to it. */
@@ -326,16 +356,14 @@ int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_e
 {
 	const struct kp_watch_spec *spec = &watch->spec;
 	struct kp_plan *samples = &family->plans[KP_CHANNEL_SAMPLES];
-	struct kp_numbers tids = { 0 };
+	struct kp_task_list threads = { 0 };
 	int ret = 0;
 
-	if (spec->subject == KP_WATCH_PROCESS &&
-	    (ret = kp_handle_open(&watch->process, spec->pid, err)))
+	if (spec->subject == KP_WATCH_PROCESS && (ret = kp_processes_open(watch, err)))
 		return ret;
-	if (spec->subject == KP_WATCH_PROCESS)
-		kp_list_threads(&watch->report.arena, spec->pid, &tids);
-	if (spec->subject == KP_WATCH_PROCESS && !tids.length)
-		return kp_fail(err, -ESRCH, "there is no process %d", spec->pid);
+	kp_processes_list_threads(watch, &watch->report.arena, &threads);
+	if (spec->subject == KP_WATCH_PROCESS && !threads.length)
+		return kp_fail(err, -ESRCH, "there is no process %d", *spec->pids.items);
 	if (spec->sampling.wanted &&
 	    (spec->sampling.event || plan_sampling(watch, samples, "cycles", err)))
 		ret = plan_sampling(watch, samples,
@@ -345,17 +373,12 @@ int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_e
 	else if (ret || (ret = kp_cpus_parse(&watch->report.arena, NULL, &family->cpus, err)))
 		return ret;
 	else
-		plan_tasks(watch, family, tids.length ? *tids.items : 0);
-	plan_counts(watch, family, tids.length ? *tids.items : 0);
-	ret = tids.length ? attach(watch, family, &tids) : open_root(watch, family, 0);
-	if (spec->subject == KP_WATCH_PROCESS && kp_handle_has_ended(&watch->process))
-		return kp_fail(err, -ESRCH, "process %d has ended", spec->pid);
-	if (ret)
-		return kp_fail(err, ret, "cannot open the counters: %s%s", kp_strerror(ret),
-			       ret == -EMFILE
-				       ? "; each thread needs one for each event and CPU, so raise "
-					 "the hard limit (ulimit -Hn) or count fewer events"
-				       : "");
+		plan_tasks(watch, family, threads.length ? threads.items->tid : 0);
+	plan_counts(watch, family, threads.length ? threads.items->tid : 0);
+	if (threads.length && (ret = attach(watch, family, &threads, err)))
+		return ret;
+	if (!family->roots.length && (ret = open_root(watch, family, 0, 0)))
+		return refuse_counters(err, ret);
 	return spec->subject == KP_WATCH_TOTALS ? 0 : map_rings(watch, family, err);
 }
 

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define ACCOUNTS_POLL_NS (100 * KP_MS)
+/* Finding descendants takes a look at every process. */
+#define TREE_POLL_NS KP_SECOND
 
 static void note_death(struct kp_family *family, size_t event, struct kp_bytes body, uint64_t time)
 {
@@ -49,20 +51,21 @@ static void take_record(void *context, const struct kp_ring *ring, struct kp_per
 
 /* Adds the threads that /proc lists, with their names, and ends those that it does not. */
 static void scan_threads(struct kp_watch *watch, struct kp_family *family,
-			 const struct kp_numbers *tids, int64_t now_ns)
+			 const struct kp_task_list *threads, int64_t now_ns)
 {
 	struct kp_tasks *tasks = &family->scene.tasks;
-	const pid_t pid = watch->spec.pid;
 	char name[32];
 
-	kp_each(tid, tids)
-		if (kp_read_text(name, sizeof(name), "/proc/%d/task/%d/comm", pid, *tid) >= 0)
-			kp_tasks_name(tasks, (uint32_t)pid, (uint32_t)*tid, name, false, now_ns);
+	kp_each(thread, threads)
+		if (kp_read_text(name, sizeof(name), "/proc/%d/task/%d/comm", thread->pid,
+				 thread->tid) >= 0)
+			kp_tasks_name(tasks, (uint32_t)thread->pid, (uint32_t)thread->tid, name,
+				      false, now_ns);
 	for (size_t i = 0; i < watch->report.threads.length; i++) {
 		const struct kp_row *row = &watch->report.threads.items[i];
 
 		if (*row->state == 'r' && tasks->facts.items[i].named_ns != now_ns)
-			kp_tasks_exit(tasks, (uint32_t)pid, (uint32_t)row->tid, now_ns);
+			kp_tasks_exit(tasks, (uint32_t)row->pid, (uint32_t)row->tid, now_ns);
 	}
 }
 
@@ -88,15 +91,16 @@ static void expect(struct kp_watch *watch, pid_t pid)
 static void poll_accounts(struct kp_watch *watch, struct kp_family *family, uint64_t wanted)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
-	struct kp_numbers tids = { 0 };
+	struct kp_task_list threads = { 0 };
 
 	family->polled_ns = kp_clock_ns(CLOCK_MONOTONIC);
 	if (watch->spec.subject == KP_WATCH_PROCESS && !family->plans[KP_CHANNEL_TASKS].nr_groups) {
-		kp_list_threads(&arena, watch->spec.pid, &tids);
-		/* Its pid may be another's by now. */
-		if (kp_handle_has_ended(&watch->process))
-			tids.length = 0;
-		scan_threads(watch, family, &tids,
+		if (family->polled_ns >= family->tree_due_ns) {
+			kp_processes_grow(watch);
+			family->tree_due_ns = family->polled_ns + TREE_POLL_NS;
+		}
+		kp_processes_list_threads(watch, &arena, &threads);
+		scan_threads(watch, family, &threads,
 			     kp_scene_time(&family->scene, (uint64_t)family->polled_ns));
 		kp_members_catch_up(family);
 	}
@@ -109,6 +113,7 @@ static void poll(struct kp_watch *watch)
 
 	drain(watch, family);
 	kp_waits_poll(watch, family, false);
+	kp_titles_poll(watch, family, false);
 	if (watch->spec.subject == KP_WATCH_PROCESS &&
 	    kp_clock_ns(CLOCK_MONOTONIC) - family->polled_ns >= ACCOUNTS_POLL_NS)
 		poll_accounts(watch, family, kp_plain_accounts(&family->plans[KP_CHANNEL_COUNTS]));
@@ -124,14 +129,14 @@ static void start(struct kp_watch *watch)
 		return;
 	}
 
-	struct kp_numbers tids = { 0 };
+	struct kp_task_list threads = { 0 };
 
 	kp_each(root, &family->roots) {
-		*kp_push(&watch->report.arena, &tids) = root->tid;
-		kp_tasks_row(&family->scene.tasks, (uint32_t)watch->spec.pid, (uint32_t)root->tid,
-			     0);
+		*kp_push(&watch->report.arena, &threads) =
+			(struct kp_task){ .tid = root->tid, .pid = root->pid };
+		kp_tasks_row(&family->scene.tasks, (uint32_t)root->pid, (uint32_t)root->tid, 0);
 	}
-	scan_threads(watch, family, &tids, 0);
+	scan_threads(watch, family, &threads, 0);
 	kp_members_catch_up(family);
 	kp_members_poll(family, kp_plain_accounts(&family->plans[KP_CHANNEL_COUNTS]));
 	for (size_t i = 0; i < family->members.length; i++) {
@@ -144,6 +149,9 @@ static void start(struct kp_watch *watch)
 	}
 	kp_waits_poll(watch, family, true);
 	kp_family_switch_on(family);
+	kp_titles_poll(watch, family, true);
+	if (watch->spec.sampling.wanted)
+		kp_mappings_read(family);
 }
 
 static struct kp_count change_of(struct kp_family *family, size_t event)
@@ -232,6 +240,20 @@ static void measure(struct kp_watch *watch)
 	if (family->sampled_event != KP_NOT_FOUND)
 		watch->change.counts[family->sampled_event] = family->sampled;
 	family->sampled = KP_NO_SAMPLES;
+	kp_each_in(count, watch->change.counts, watch->report.events.length)
+		count->partial |= count->known && family->refused.length;
+}
+
+/* Only the kernel's accounts tell of a new thread that still runs. */
+static void split(struct kp_watch *watch)
+{
+	struct kp_family *family = watch->state;
+
+	if (!family->attaches_late && (watch->spec.subject != KP_WATCH_PROCESS ||
+				       family->members.length > family->roots.length))
+		kp_members_poll(family, family->plans[KP_CHANNEL_COUNTS].spare_accounts);
+	kp_members_count(watch, family);
+	kp_owners_find(watch, family);
 }
 
 static void note_losses(struct kp_watch *watch, const struct kp_family *family, uint64_t nr_missing)
@@ -276,6 +298,8 @@ static void settle(struct kp_watch *watch, bool is_final)
 	const uint64_t nr_missing = kp_members_count(watch, family);
 
 	kp_tasks_settle(&family->scene.tasks);
+	kp_titles_poll(watch, family, is_final);
+	kp_titles_settle(watch, family);
 	kp_report_balance(&watch->report, whole);
 	if (!is_final)
 		return;
@@ -293,9 +317,8 @@ static void close_all(struct kp_watch *watch)
 
 int kp_watch_tasks(struct kp_watch *watch, struct kp_error *err)
 {
-	static const struct kp_watcher watcher = {
-		start, expect, poll, measure, settle, close_all
-	};
+	static const struct kp_watcher watcher = { start,  expect,    poll, measure,
+						   settle, close_all, split };
 	struct kp_report *report = &watch->report;
 	struct kp_family *family = kp_arena_alloc(&report->arena, sizeof(*family));
 	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS],

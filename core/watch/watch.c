@@ -7,14 +7,13 @@
 
 /* Over all kept intervals, so that a machine with many CPUs stays within some 100 MB. */
 #define MAX_CPU_ROWS 100000
+#define INTERVALS_WITH_THREADS 2000
 
 int kp_watch_open(struct kp_watch *watch, const struct kp_watch_spec *spec, struct kp_error *err)
 {
 	struct kp_report *report = &watch->report;
 
-	*watch = (struct kp_watch){ .spec = *spec,
-				    .process = { 0, -1, -1 },
-				    .change = KP_BLANK_ROW };
+	*watch = (struct kp_watch){ .spec = *spec, .change = KP_BLANK_ROW };
 	kp_report_init(report, spec->subject <= KP_WATCH_TREE ? "run" : "watch");
 	kp_events_parse(spec->events, &(struct kp_event_sources){ .ask_pfm = kp_pfm_ask_linked },
 			&report->arena, &watch->events, &report->warnings);
@@ -64,6 +63,26 @@ static void copy_counts(const struct kp_report *report, const struct kp_row *to,
 	memcpy(to->counts, from->counts, report->events.length * sizeof(*to->counts));
 }
 
+/* The interval that is now too old for rows of threads hands their memory on. */
+static void split_by_thread(struct kp_watch *watch, size_t number)
+{
+	struct kp_report *report = &watch->report;
+
+	watch->change.threads = (struct kp_rows){ 0 };
+	if (number >= INTERVALS_WITH_THREADS) {
+		struct kp_row *donor =
+			&report->intervals
+				 .items[(number - INTERVALS_WITH_THREADS) % KP_MAX_INTERVALS];
+
+		kp_each(thread, &donor->threads)
+			*kp_push(&report->arena, &watch->spare_counts) = thread->counts;
+		watch->change.threads = donor->threads;
+		watch->change.threads.length = 0;
+		donor->threads = (struct kp_rows){ 0 };
+	}
+	watch->watcher->split(watch);
+}
+
 /* The list is a ring until the end, and old intervals hand their CPU rows on. */
 void kp_watch_keep_interval(struct kp_watch *watch)
 {
@@ -84,6 +103,9 @@ void kp_watch_keep_interval(struct kp_watch *watch)
 		donor->cpus = (struct kp_rows){ 0 };
 		row->cpus = cpus;
 	}
+	if (watch->watcher->split)
+		split_by_thread(watch, number);
+	row->threads = change->threads;
 	row->start_ns = change->start_ns;
 	row->end_ns = change->end_ns;
 	copy_counts(report, row, change);
@@ -103,6 +125,9 @@ void kp_watch_settle(struct kp_watch *watch, bool is_final)
 
 	watch->watcher->settle(watch, is_final);
 	report->final = is_final;
+	if (is_final && report->threads.length && watch->nr_kept > INTERVALS_WITH_THREADS)
+		kp_report_warn(report, "only the latest %d intervals have rows for threads here",
+			       INTERVALS_WITH_THREADS);
 	if (!is_final || watch->nr_kept <= KP_MAX_INTERVALS)
 		return;
 	for (size_t i = 0; i < KP_MAX_INTERVALS; i++)
@@ -118,7 +143,8 @@ void kp_watch_settle(struct kp_watch *watch, bool is_final)
 void kp_watch_close(struct kp_watch *watch)
 {
 	kp_rings_unmap(&watch->rings);
-	kp_handle_close(&watch->process);
+	kp_each(process, &watch->processes)
+		kp_handle_close(process);
 	if (watch->watcher)
 		watch->watcher->close(watch);
 	kp_report_deinit(&watch->report);

@@ -5,10 +5,12 @@
 #include "core/report/model.h"
 #include "core/sample/ring.h"
 #include "core/watch/handle.h"
+#include "core/watch/kin.h"
 
 #include <sys/resource.h>
 
 #define KP_MAX_INTERVALS 10000
+#define KP_MAX_INTERVAL_THREADS 32
 
 enum kp_subject {
 	KP_WATCH_TOTALS, /* the next child's tree, as one sum, with the events that take no slot */
@@ -28,8 +30,10 @@ struct kp_watch_spec {
 	enum kp_subject subject;
 	const char *events;
 	enum kp_source source;
-	const char *forbidden; /* see kp_plan_options */
-	pid_t pid;
+	const char *forbidden;	/* see kp_plan_options */
+	struct kp_numbers pids; /* each once */
+	bool with_tree;		/* and the descendants that they have already */
+	bool keeps_titles;
 	const char *cpus; /* as in 0,2-3; NULL for all */
 	int cgroup;	  /* its directory, or -1 */
 	struct kp_sampling sampling;
@@ -47,12 +51,15 @@ struct kp_watcher {
 	/* Brings the rows and totals up to date. */
 	void (*settle)(struct kp_watch *watch, bool is_final);
 	void (*close)(struct kp_watch *watch);
+	/* Gives `change` its threads, with counts from `spare_counts` while they last. */
+	void (*split)(struct kp_watch *watch);
 };
 
 struct kp_watch {
 	struct kp_report report;
 	struct kp_watch_spec spec;
-	struct kp_handle process; /* that of KP_WATCH_PROCESS */
+	KP_LIST(struct kp_handle) processes; /* those of spec.pids, then their descendants */
+	const char *left_out;		     /* the warning that descendants are, or NULL */
 	struct kp_events events;
 	struct kp_rings rings;	    /* poll them, and call kp_watch_poll() */
 	struct kp_row change;	    /* the latest interval */
@@ -60,6 +67,7 @@ struct kp_watch {
 	const struct rusage *usage; /* the child's, once it has been waited for */
 	int patience_ms;	    /* kp_watch_poll() is due after this long at most; or 0 */
 	size_t nr_kept;		    /* intervals, ever */
+	KP_LIST(struct kp_count *) spare_counts; /* of the threads of old intervals */
 	const struct kp_watcher *watcher;
 	void *state;
 };
@@ -71,20 +79,18 @@ void kp_watch_start(struct kp_watch *watch, uint64_t run_id);
 /* Names that child, which must wait for this before its exec. */
 void kp_watch_expect(struct kp_watch *watch, pid_t pid);
 void kp_watch_poll(struct kp_watch *watch);
+/* Whether all the processes of spec.pids have. */
+bool kp_watch_has_ended(const struct kp_watch *watch);
 /* Ends an interval, and leaves it in watch->change. */
 void kp_watch_measure(struct kp_watch *watch);
-/* Adds that interval to the report, which holds the latest KP_MAX_INTERVALS. */
+/* Finds its threads, and adds that interval to the report, which holds the latest KP_MAX_INTERVALS.
+ */
 void kp_watch_keep_interval(struct kp_watch *watch);
 /* Makes the report's rows and totals those of the last measurement. */
 void kp_watch_settle(struct kp_watch *watch, bool is_final);
 void kp_watch_close(struct kp_watch *watch);
 
 /* For the kinds of subject. */
-struct kp_numbers {
-	int32_t *items;
-	size_t length, capacity;
-};
-
 /* `list` NULL means every CPU that is online. */
 int kp_cpus_parse(struct kp_arena *arena, const char *list, struct kp_numbers *cpus,
 		  struct kp_error *err);

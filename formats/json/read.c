@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A log's intervals past this many keep their sums, but not their single CPUs. */
+/* A log's intervals past this many keep their sums, but not their CPUs and threads. */
 #define MAX_DETAILED_INTERVALS 10000
 
 struct reader {
@@ -197,6 +197,7 @@ static void read_rows(struct reader *reader, const json_t *owner, const char *ke
 
 		read_leaves(reader, object, "regions", &row->regions);
 		read_leaves(reader, object, "cpus", &row->cpus);
+		read_leaves(reader, object, "threads", &row->threads);
 		read_profile(reader, member(reader, object, "profile", JSON_ARRAY, false), row);
 	}
 }
@@ -336,8 +337,10 @@ static void add_log_line(struct reader *reader, const json_t *line, struct kp_ro
 			    spare->counts);
 		kp_counts_add(report, sum->counts, spare->counts);
 	}
-	if (report->intervals.length <= MAX_DETAILED_INTERVALS)
-		read_leaves(reader, line, "cpus", &interval->cpus);
+	if (report->intervals.length > MAX_DETAILED_INTERVALS)
+		return;
+	read_leaves(reader, line, "cpus", &interval->cpus);
+	read_leaves(reader, line, "threads", &interval->threads);
 }
 
 /* A watch that was killed may have left half a line. */

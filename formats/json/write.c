@@ -197,6 +197,7 @@ static json_t *row_value(struct writer *writer, const struct kp_row *row)
 
 	set_inner_rows(writer, object, "regions", &row->regions);
 	set_inner_rows(writer, object, "cpus", &row->cpus);
+	set_inner_rows(writer, object, "threads", &row->threads);
 	if (row->profile.length) {
 		json_t *array = json_array();
 

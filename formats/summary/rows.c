@@ -18,6 +18,7 @@ struct layout {
 	struct kp_ratio *ratios;
 	const struct kp_row *first; /* its metrics are the columns */
 	bool has_several_pids;
+	struct kp_index ambiguous;  /* labels in whose place commands are shown */
 	struct kp_life_events life; /* if whole, one bar stands for these */
 };
 
@@ -110,8 +111,10 @@ static void add_columns(struct layout *layout)
 			layout->kind == KP_THREAD_ROWS	 ? kp_grouping_names[view->by]
 			: layout->kind == KP_REGION_ROWS ? "region"
 							 : "from",
-			KP_KEY | KP_SHRINKS | (view->by == KP_BY_COMMAND ? KP_LONG : 0));
-	kp_table_column(table, "routine", KP_SHRINKS);
+			KP_KEY | KP_SHRINKS | (view->by == KP_BY_COMMAND ? KP_LONG : 0) |
+				(layout->ambiguous.keys.length ? KP_LONG | KP_KEEPS_END : 0));
+	kp_table_column(table, "routine",
+			KP_SHRINKS | (layout->ambiguous.keys.length ? KP_SPARE : 0));
 	kp_table_column(table, "pid", KP_RIGHT | KP_SPARE);
 	kp_table_column(table, details[layout->kind], KP_RIGHT);
 	kp_table_column(table, "share", KP_RIGHT);
@@ -139,7 +142,8 @@ static void add_names(const struct layout *layout, const struct kp_row *row)
 	if (layout->kind == KP_THREAD_ROWS) {
 		label = row->counts == layout->view->report->unattributed
 				? "(unattributed)"
-				: kp_group_label(arena, row, by);
+				: kp_telling_label(arena, &layout->ambiguous, row,
+						   kp_group_label(arena, row, by));
 		id = number_text(arena, by == KP_BY_THREAD    ? row->tid
 					: by == KP_BY_PROCESS ? row->pid
 							      : KP_NONE);
@@ -262,6 +266,8 @@ void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum k
 			layout.first = row;
 	}
 	layout.life.is_whole &= kind == KP_THREAD_ROWS || kind == KP_STEP_ROWS;
+	if (kind == KP_THREAD_ROWS)
+		layout.ambiguous = kp_ambiguous_labels(&table.arena, rows, view->by);
 	add_columns(&layout);
 
 	/* Rows that follow each other in time keep that order. */

@@ -25,7 +25,7 @@ static int hottest_first(const void *a, const void *b)
 }
 
 static void add_functions(const struct kp_view *view, struct kp_table *table,
-			  const struct kp_row *row, size_t event)
+			  const struct kp_row *row, size_t event, const char *label)
 {
 	KP_LIST(struct function) functions = { 0 };
 	struct kp_index names = { 0 };
@@ -62,7 +62,7 @@ static void add_functions(const struct kp_view *view, struct kp_table *table,
 			      i || row->tid == KP_NONE || view->by != KP_BY_THREAD
 				      ? NULL
 				      : kp_print(arena, "%ld", row->tid));
-		kp_table_cell(table, KP_NORMAL, i ? NULL : kp_group_label(arena, row, view->by));
+		kp_table_cell(table, KP_NORMAL, i ? NULL : label);
 		kp_table_cellf(table, KP_NORMAL, "%.1f%%", 100 * function->own / all);
 		kp_table_cell(table, KP_ACCENT,
 			      kp_bar(view->terminal, arena, function->own / all, 6));
@@ -76,6 +76,8 @@ void kp_show_hottest(const struct kp_view *view)
 	const struct kp_report *report = view->report;
 	const size_t event = kp_report_sampled_event(report, view->lead);
 	KP_AUTO_TABLE table = { 0 };
+	const struct kp_index ambiguous =
+		kp_ambiguous_labels(&table.arena, &view->report->threads, view->by);
 
 	if (event == KP_NOT_FOUND)
 		return;
@@ -83,7 +85,8 @@ void kp_show_hottest(const struct kp_view *view)
 	const struct kp_row **sorted = kp_rows_sorted(&table.arena, &report->threads, event);
 
 	kp_table_column(&table, "tid", KP_KEY | KP_RIGHT);
-	kp_table_column(&table, kp_grouping_names[view->by], KP_KEY | KP_SHRINKS);
+	kp_table_column(&table, kp_grouping_names[view->by],
+			KP_KEY | KP_SHRINKS | (ambiguous.keys.length ? KP_KEEPS_END : 0));
 	kp_table_column(&table, "self", KP_RIGHT);
 	kp_table_column(&table, "", KP_SPARE);
 	kp_table_column(&table, "total", KP_RIGHT);
@@ -95,7 +98,9 @@ void kp_show_hottest(const struct kp_view *view)
 	     i < KP_MIN(report->threads.length,
 			view->top == SIZE_MAX ? SIZE_MAX : KP_MIN(view->top, MAX_GROUPS));
 	     i++)
-		add_functions(view, &table, sorted[i], event);
+		add_functions(view, &table, sorted[i], event,
+			      kp_telling_label(&table.arena, &ambiguous, sorted[i],
+					       kp_group_label(&table.arena, sorted[i], view->by)));
 	kp_table_print(&table, view->terminal);
 }
 

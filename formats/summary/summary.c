@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define SPARK_WIDTH 60
+#define OWNER_WIDTH 34
 #define MAX_POOLS 5
 #define MAX_NOTES 10
 #define MAX_FUNCTIONS 10 /* beside the other tables */
@@ -129,11 +130,34 @@ static void fill_rates(const struct kp_report *report, size_t event, double *rat
 	}
 }
 
+/* Idle threads have no rows in intervals, so the most blocked one is not known. */
+static const char *owner_of_peak(struct kp_arena *arena, const struct kp_report *report,
+				 size_t event, size_t part, size_t nr_parts)
+{
+	const size_t length = report->intervals.length;
+
+	return kp_equal(report->events.items[event].name, "blocked-time")
+		       ? NULL
+		       : kp_owner_label(arena, report, event, part * length / nr_parts,
+					(part + 1) * length / nr_parts);
+}
+
+static size_t spark_length(const struct kp_view *view)
+{
+	const struct kp_rows *intervals = &view->report->intervals;
+	size_t beside = 36;
+
+	kp_each(interval, intervals)
+		if (interval->threads.length && view->terminal->width >= 80)
+			beside = 36 + OWNER_WIDTH;
+	return KP_MIN(intervals->length,
+		      KP_MIN(SPARK_WIDTH, KP_MAX(view->terminal->width, 44) - beside));
+}
+
 static void show_intervals(const struct kp_view *view)
 {
 	const struct kp_report *report = view->report;
-	const size_t length = KP_MIN(report->intervals.length,
-				     KP_MIN(SPARK_WIDTH, KP_MAX(view->terminal->width, 44) - 36));
+	const size_t length = spark_length(view);
 	KP_AUTO_TABLE table = { 0 };
 	double rates[SPARK_WIDTH];
 
@@ -142,19 +166,24 @@ static void show_intervals(const struct kp_view *view)
 			KP_KEY | KP_SHRINKS);
 	kp_table_column(&table, "", KP_LEFT);
 	kp_table_column(&table, "peak", KP_RIGHT);
+	kp_table_column(&table, "most of it by", KP_SHRINKS | KP_LONG | KP_KEEPS_END | KP_SPARE);
 	for (size_t i = 0; length && i < report->events.length; i++) {
 		double peak = NAN;
+		size_t at = 0;
 
 		fill_rates(report, i, rates, length);
 		kp_each_in(rate, rates, length)
 			peak = fmax(peak, *rate);
 		if (isnan(peak))
 			continue;
+		while (rates[at] != peak)
+			at++;
 		kp_table_cell(&table, KP_NORMAL, report->events.items[i].name);
 		kp_table_cell(&table, KP_ACCENT,
 			      kp_sparkline(view->terminal, &table.arena, rates, length));
 		kp_table_cellf(&table, KP_NORMAL, "%s/s",
 			       kp_show_amount(&table.arena, peak, report->events.items[i].unit));
+		kp_table_cell(&table, KP_DIM, owner_of_peak(&table.arena, report, i, at, length));
 	}
 	kp_table_print(&table, view->terminal);
 }

@@ -31,6 +31,17 @@ const struct kp_row **kp_rows_sorted(struct kp_arena *arena, const struct kp_row
 /* What a group of threads goes by. */
 const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enum kp_grouping by);
 
+/* titles.c */
+/* The labels that several of the rows share although their processes' commands differ. */
+struct kp_index kp_ambiguous_labels(struct kp_arena *arena, const struct kp_rows *rows,
+				    enum kp_grouping by);
+/* The row's label, or its command if that is among them. */
+const char *kp_telling_label(struct kp_arena *arena, const struct kp_index *ambiguous,
+			     const struct kp_row *row, const char *label);
+/* The thread with most of an event in these intervals, or NULL. */
+const char *kp_owner_label(struct kp_arena *arena, const struct kp_report *report, size_t event,
+			   size_t first, size_t end);
+
 /* functions.c */
 void kp_show_functions(const struct kp_view *view, size_t most);
 

@@ -34,6 +34,10 @@ static void describe_process(void)
 	kp_each_in(argument, kp_config.argv,
 		   kp_config.settings.with_args ? kp_config.argc : KP_MIN(kp_config.argc, 1))
 		kp_strings_add(&lasting, &process->command, kp_arena_copy(&lasting, *argument));
+	/* The kernel's strings lie above their list. Any others may yet be freed. */
+	if (kp_config.settings.with_args && process->command.length &&
+	    (uintptr_t)*kp_config.argv > (uintptr_t)kp_config.argv)
+		kp_config.title = *kp_config.argv;
 }
 
 static bool is_selected(void)

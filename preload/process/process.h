@@ -56,6 +56,7 @@ struct kp_config {
 	bool is_under_checker; /* Valgrind would take our threads and handlers for the host's */
 	char **argv;	       /* the kernel's own, which the environment follows */
 	int argc;
+	const char *title; /* where the kernel put argv[0], which a title replaces; or NULL */
 	/* For the only thread of a new child that has memory and descriptors of its own. */
 	void (*restart)(void);
 };

@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "preload/fds/aside.h"
 #include "preload/report/jansson.h"
+#include "preload/report/title.h"
 #include "preload/table/census.h"
 
 #include <string.h>
@@ -19,6 +20,7 @@ struct gathering {
 	struct kp_row row;
 	struct kp_count *counts;
 	struct kp_arena regions;
+	const char *title;
 };
 
 static struct gathering *current;
@@ -134,6 +136,7 @@ static const struct kp_row *next_row(KP_UNUSED void *unused)
 {
 	current->row = KP_BLANK_ROW;
 	current->row.pid = kp_life.pid;
+	current->row.command = current->title;
 	if (current->next_record < current->census.rows.length) {
 		describe_record(current, current->records[current->next_record++], &current->row);
 	} else if (current->next_fold) {
@@ -318,6 +321,7 @@ bool kp_gather(const struct kp_occasion *occasion)
 	report->benchmark = kp_config.settings.benchmark;
 	report->tags = kp_config.settings.tags;
 	report->stacks = census->stacks;
+	gathering.title = kp_own_title(&report->arena);
 	add_warnings(report, &census->notes);
 	if (census->whole && add_columns(&gathering) &&
 	    (gathering.records = list_records(&report->arena, &census->rows)))

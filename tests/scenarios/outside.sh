@@ -1,13 +1,5 @@
 # kpshim run --outside, and kpshim watch.
 
-need_exact_threads() {
-	need_perf
-	kpshim run -q --outside -e cs -o "$ASIDE/exact" work pages 1
-	if grep 'does not report' "$ASIDE"/exact/*; then
-		skip "this kernel does not report a thread's counts at its end"
-	fi
-}
-
 need_whole_cpus() {
 	need_perf
 	skip_unless 'counting whole CPUs is refused here' perf stat -a -e cpu-clock true

@@ -74,3 +74,11 @@ need_paranoid_level() {
 need_simulator() {
 	skip_unless 'the simulator was not built: it needs the package valgrind' test -x "$BUILD/kpshim-simulator"
 }
+
+need_exact_threads() {
+	need_perf
+	kpshim run -q --outside -e cs -o "$ASIDE/exact" work pages 1
+	if grep 'does not report' "$ASIDE"/exact/*; then
+		skip "this kernel does not report a thread's counts at its end"
+	fi
+}
