@@ -18,7 +18,7 @@ SHIM_SOURCES := $(wildcard $(SHIM_LAYERS:%=preload/%/*.c) core/count/*.c) \
 	$(addprefix core/base/,arena.c error.c file.c format.c text.c) \
 	$(addprefix core/report/,report.c count.c host.c run.c) formats/json/write.c formats/json/fields.c
 CORE_SOURCES := $(wildcard core/*/*.c formats/*.c formats/*/*.c)
-COMMAND_LIBRARIES := -ljansson -lpfm -lunwind-generic -ldw -lelf -liberty -lzstd -lexpat -lyaml -lm
+COMMAND_LIBRARIES := -ljansson -lpfm -lunwind-generic -ldw -lelf -liberty -lzstd -lexpat -lyaml -lm -pthread
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
 .PHONY: all shim hpc command examples test-programs dist clean

@@ -43,11 +43,12 @@ static void keep_values(struct kp_report *whole, bool has_survivors)
 {
 	for (size_t i = 0; i < whole->events.length; i++) {
 		struct kp_count *total = &whole->totals[i];
+		const bool was_partial = total->partial;
 
 		/* What only the shim can count is not missing from its reports. */
 		*total = total->known ? kp_count_exact(has_survivors ? 0 : total->value)
 				      : KP_EMPTY_SUM;
-		total->partial = total->known && has_survivors;
+		total->partial = total->known && (has_survivors || was_partial);
 	}
 	if (has_survivors)
 		kp_report_warn(whole, "some processes outlived the command; their work is in the "

@@ -104,8 +104,13 @@ struct kp_repeats *kp_catalog_repeats(struct kp_catalog *catalog,
 
 /* launches.c */
 void kp_launches_sort(struct kp_launches *launches);
-/* From their starts to their ends, with overlaps counted once. Sorts them. */
-int64_t kp_launches_elapsed(struct kp_launches *launches);
+
+struct kp_time_span {
+	int64_t start_ns, end_ns;
+};
+
+/* With overlaps counted once. Sorts them. */
+int64_t kp_time_covered(struct kp_time_span *spans, size_t length);
 /* A number for the text and the numbers. Only a hash is kept: there may be very many reports. */
 size_t kp_catalog_number(struct kp_catalog *catalog, struct kp_index *index, const char *text,
 			 const int64_t *numbers, size_t nr_numbers);

@@ -130,9 +130,8 @@ static int64_t add_known(int64_t sum, int64_t term)
 }
 
 static void choose_medians(struct kp_catalog *catalog, struct kp_benchmark *benchmark,
-			   struct kp_launches *all)
+			   struct kp_time_span *spans)
 {
-	const size_t first = all->length;
 	struct kp_index commands = { 0 };
 
 	kp_each(member, &benchmark->members) {
@@ -140,7 +139,8 @@ static void choose_medians(struct kp_catalog *catalog, struct kp_benchmark *benc
 		const size_t nr_known = commands.keys.length;
 
 		median->is_chosen = true;
-		*kp_push(&catalog->arena, all) = median;
+		spans[member - benchmark->members.items] =
+			(struct kp_time_span){ median->start_ns, median->end_ns };
 		benchmark->nr_ranks = add_known(benchmark->nr_ranks, median->nr_ranks);
 		if (benchmark->name)
 			benchmark->nr_commands = 1;
@@ -149,14 +149,13 @@ static void choose_medians(struct kp_catalog *catalog, struct kp_benchmark *benc
 			benchmark->nr_commands =
 				add_known(benchmark->nr_commands, median->nr_commands);
 	}
-	benchmark->elapsed_ns = kp_launches_elapsed(&(struct kp_launches){
-		.items = all->items + first, .length = all->length - first });
+	benchmark->elapsed_ns = kp_time_covered(spans, benchmark->members.length);
 }
 
 static void choose_launches(struct kp_catalog *catalog)
 {
 	struct grouping grouping = { .catalog = catalog };
-	struct kp_launches launches = { 0 }, chosen = { 0 };
+	struct kp_launches launches = { 0 };
 
 	kp_each(launch, &catalog->launches)
 		if (!launch->is_stale && launch->has_final == catalog->has_final)
@@ -164,9 +163,16 @@ static void choose_launches(struct kp_catalog *catalog)
 	kp_launches_sort(&launches);
 	kp_each(launch, &launches)
 		add_launch(&grouping, *launch);
-	kp_each(benchmark, &catalog->benchmarks)
-		choose_medians(catalog, benchmark, &chosen);
-	catalog->elapsed_ns = kp_launches_elapsed(&chosen);
+
+	struct kp_time_span *spans = kp_arena_take(&catalog->arena,
+						   catalog->nr_members * sizeof(*spans)),
+			    *next = spans;
+
+	kp_each(benchmark, &catalog->benchmarks) {
+		choose_medians(catalog, benchmark, next);
+		next += benchmark->members.length;
+	}
+	catalog->elapsed_ns = kp_time_covered(spans, catalog->nr_members);
 }
 
 void kp_catalog_choose(struct kp_catalog *catalog)

@@ -23,6 +23,10 @@ static size_t find_partner(const struct kp_report *report, size_t event, uint32_
 	for (size_t i = 0; i < report->events.length; i++) {
 		struct perf_event_attr attr = { 0 };
 
+		/* Samples miss each thread's last period, and a count does not. */
+		if (!kp_equal(report->events.items[i].status, "counted") ||
+		    !kp_equal(report->events.items[event].status, "counted"))
+			continue;
 		if (report->totals[i].known && identify(&report->events.items[i], &attr) &&
 		    attr.type == type && attr.config == config &&
 		    kp_equal(report->events.items[i].scope, report->events.items[event].scope))

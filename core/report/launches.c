@@ -40,14 +40,22 @@ void kp_launches_sort(struct kp_launches *launches)
 		qsort(launches->items, launches->length, sizeof(struct kp_launch *), by_start);
 }
 
-int64_t kp_launches_elapsed(struct kp_launches *launches)
+static int earliest_first(const void *a, const void *b)
+{
+	const struct kp_time_span *left = a, *right = b;
+
+	return (left->start_ns > right->start_ns) - (left->start_ns < right->start_ns);
+}
+
+int64_t kp_time_covered(struct kp_time_span *spans, size_t length)
 {
 	int64_t covered_ns = 0, until_ns = 0;
 
-	kp_launches_sort(launches);
-	kp_each(launch, launches) {
-		covered_ns += KP_MAX((*launch)->end_ns - KP_MAX((*launch)->start_ns, until_ns), 0);
-		until_ns = KP_MAX(until_ns, (*launch)->end_ns);
+	if (length)
+		qsort(spans, length, sizeof(*spans), earliest_first);
+	kp_each_in(span, spans, length) {
+		covered_ns += KP_MAX(span->end_ns - KP_MAX(span->start_ns, until_ns), 0);
+		until_ns = KP_MAX(until_ns, span->end_ns);
 	}
 	return covered_ns;
 }

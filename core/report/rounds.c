@@ -75,36 +75,38 @@ static struct kp_series own_total(struct builder *builder, const char *event, co
 				   .unit = unit };
 }
 
-/* Gives the repeat's span of time and its peak of memory, which do not add up as counts do. */
-static struct kp_launch add_repeat(struct builder *builder, struct repeat repeat, size_t round)
+/* A repeat's span of time and its peak of memory do not add up as counts do. */
+static void add_repeat(struct builder *builder, struct repeat repeat, size_t round,
+		       struct kp_time_span *span, int64_t *max_rss_bytes)
 {
-	struct kp_launch launch = *repeat.launch;
+	const struct kp_launch *launch = repeat.launch;
+	int64_t own_bytes = launch->max_rss_bytes;
 
 	builder->nr_added++;
-	if (!has_rounds(&launch)) {
-		kp_each(term, &launch.terms)
-			*add_value(builder, &builder->catalog->tallies.items[term->series].series,
-				   round, term->basis, term->partial) += term->value;
-		return launch;
-	}
-	kp_each(series, &launch.repeats->series) {
-		if (series->length != launch.repeats->nr_rounds)
+	*span = (struct kp_time_span){ launch->start_ns, launch->end_ns };
+	kp_each_in(term, launch->terms.items, (has_rounds(launch) ? 0 : launch->terms.length))
+		*add_value(builder, &builder->catalog->tallies.items[term->series].series, round,
+			   term->basis, term->partial) += term->value;
+	for (size_t i = 0; has_rounds(launch) && i < launch->repeats->series.length; i++) {
+		const struct kp_series *series = &launch->repeats->series.items[i];
+
+		if (series->length != launch->repeats->nr_rounds)
 			continue;
 
 		const double value = series->values[repeat.round];
 
 		if (series->kind == KP_TOTAL && kp_equal(series->event, KP_ELAPSED))
-			launch.end_ns = launch.start_ns + (int64_t)fmin(value, 0x1p60);
+			span->end_ns = span->start_ns + (int64_t)fmin(fmax(value, 0), 0x1p60);
 		else if (series->kind == KP_TOTAL && kp_equal(series->event, KP_MAX_RSS))
-			launch.max_rss_bytes = (int64_t)fmin(value, 0x1p60);
+			own_bytes = (int64_t)fmin(fmax(value, 0), 0x1p60);
 		else
 			*add_value(builder, series, round, series->basis, series->partial) += value;
 	}
-	return launch;
+	*max_rss_bytes = KP_MAX(*max_rss_bytes, own_bytes);
 }
 
 static void add_round(struct builder *builder, struct repeat *const *members, size_t nr_members,
-		      size_t round, struct kp_launch *spans, struct kp_launches *sorted)
+		      size_t round, struct kp_time_span *spans)
 {
 	const struct kp_series elapsed = own_total(builder, KP_ELAPSED, "ns"),
 			       memory = own_total(builder, KP_MAX_RSS, "bytes");
@@ -112,15 +114,13 @@ static void add_round(struct builder *builder, struct repeat *const *members, si
 	bool is_simulated = false;
 
 	for (size_t i = 0; i < nr_members; i++) {
-		spans[i] = add_repeat(builder, members[i][round], round);
-		sorted->items[i] = &spans[i];
-		max_rss_bytes = KP_MAX(max_rss_bytes, spans[i].max_rss_bytes);
-		is_simulated |= spans[i].is_simulated;
+		add_repeat(builder, members[i][round], round, &spans[i], &max_rss_bytes);
+		is_simulated |= members[i][round].launch->is_simulated;
 	}
 	if (is_simulated)
 		return;
 	*add_value(builder, &elapsed, round, "wall time", false) =
-		(double)kp_launches_elapsed(sorted);
+		(double)kp_time_covered(spans, nr_members);
 	if (max_rss_bytes != KP_NONE)
 		*add_value(builder, &memory, round, "peak memory", false) = (double)max_rss_bytes;
 }
@@ -164,11 +164,7 @@ static void add_series(struct builder *builder, const struct kp_benchmark *bench
 	const size_t nr_members = benchmark->members.length;
 	struct repeat **members =
 		kp_arena_take(&builder->scratch, nr_members * sizeof(struct repeat *));
-	struct kp_launch *spans = kp_arena_take(&builder->scratch, nr_members * sizeof(*spans));
-	struct kp_launches sorted = {
-		.items = kp_arena_take(&builder->scratch, nr_members * sizeof(struct kp_launch *)),
-		.length = nr_members
-	};
+	struct kp_time_span *spans = kp_arena_take(&builder->scratch, nr_members * sizeof(*spans));
 
 	builder->repeats->nr_rounds = KP_MAX_ROUNDS;
 	kp_each(member, &benchmark->members) {
@@ -181,7 +177,7 @@ static void add_series(struct builder *builder, const struct kp_benchmark *bench
 	for (size_t i = 0; i < nr_members; i++)
 		members[i] = repeats_of(builder, &benchmark->members.items[i]);
 	for (size_t round = 0; round < builder->repeats->nr_rounds; round++)
-		add_round(builder, members, nr_members, round, spans, &sorted);
+		add_round(builder, members, nr_members, round, spans);
 	settle(builder);
 }
 

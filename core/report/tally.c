@@ -121,6 +121,7 @@ void kp_catalog_tally(struct kp_catalog *catalog, uint32_t launch, const struct 
 
 	kp_arena_init(&scratch, memory, sizeof(memory));
 
+	struct kp_launch *own = &catalog->launches.items[launch];
 	const size_t size = report->events.length * sizeof(char *);
 	const struct input in = { catalog, launch, report, kp_arena_take(&scratch, size),
 				  kp_arena_take(&scratch, size) };
@@ -130,6 +131,12 @@ void kp_catalog_tally(struct kp_catalog *catalog, uint32_t launch, const struct 
 
 		in.events[i] = keep(catalog, event->name);
 		in.bases[i] = basis_of(catalog, event->source, event->scope);
+	}
+	/* A run's terms would otherwise leave a shorter copy behind at each doubling. */
+	if (!own->terms.capacity) {
+		own->terms.capacity = report->events.length;
+		own->terms.items = kp_arena_take(&catalog->arena,
+						 own->terms.capacity * sizeof(struct kp_term));
 	}
 	add_counts(&in, KP_TOTAL, NULL, report->totals);
 	if (catalog->keeps_rows)

@@ -61,6 +61,12 @@ struct kp_member {
 	uint64_t missed_ns;	/* before that, at most */
 };
 
+/* A watched process's user and system time, in ticks. */
+struct kp_process_time {
+	uint64_t first[2], last[2];
+	bool is_known;
+};
+
 struct kp_family {
 	struct kp_scene scene;
 	struct kp_plan plans[KP_NR_CHANNELS];
@@ -71,6 +77,7 @@ struct kp_family {
 	struct kp_tally *previous;	  /* the sum of the roots, at the last measurement */
 	struct kp_count sampled;	  /* since then */
 	size_t sampled_event;
+	KP_LIST(struct kp_process_time) process_times; /* beside the watch's processes */
 	int64_t polled_ns;
 	int64_t waits_due_ns, titles_due_ns, tree_due_ns;
 	int64_t split_from_ns;	   /* the start of the last interval that was kept */
@@ -86,6 +93,12 @@ void kp_tally_add_part(struct kp_tally *tally, const uint64_t words[3]);
 bool kp_tally_read(const struct kp_counters *counters, size_t event, struct kp_tally *tally);
 struct kp_count kp_tally_count(const struct kp_plan *plan, size_t event,
 			       const struct kp_tally *tally);
+
+/* shortfall.c */
+/* Call it while the counters run, and before they are read. */
+void kp_shortfall_poll(struct kp_watch *watch, struct kp_family *family);
+/* Marks the totals if the counters missed work, whatever the cause. */
+void kp_shortfall_note(struct kp_watch *watch, const struct kp_family *family);
 
 /* deaths.c */
 void kp_root_guard(const struct kp_family *family, struct kp_root *root, struct kp_arena *arena);

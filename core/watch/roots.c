@@ -370,7 +370,7 @@ int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_e
 				    spec->sampling.event ? spec->sampling.event : "cpu-clock", err);
 	if (spec->subject == KP_WATCH_TOTALS)
 		*kp_push(&watch->report.arena, &family->cpus) = -1;
-	else if (ret || (ret = kp_cpus_parse(&watch->report.arena, NULL, &family->cpus, err)))
+	else if (ret || (ret = kp_cpus_for_tasks(watch, &family->cpus, err)))
 		return ret;
 	else
 		plan_tasks(watch, family, threads.length ? threads.items->tid : 0);

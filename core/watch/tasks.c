@@ -115,8 +115,10 @@ static void poll(struct kp_watch *watch)
 	kp_waits_poll(watch, family, false);
 	kp_titles_poll(watch, family, false);
 	if (watch->spec.subject == KP_WATCH_PROCESS &&
-	    kp_clock_ns(CLOCK_MONOTONIC) - family->polled_ns >= ACCOUNTS_POLL_NS)
+	    kp_clock_ns(CLOCK_MONOTONIC) - family->polled_ns >= ACCOUNTS_POLL_NS) {
 		poll_accounts(watch, family, kp_plain_accounts(&family->plans[KP_CHANNEL_COUNTS]));
+		kp_shortfall_poll(watch, family);
+	}
 }
 
 static void start(struct kp_watch *watch)
@@ -149,6 +151,7 @@ static void start(struct kp_watch *watch)
 	}
 	kp_waits_poll(watch, family, true);
 	kp_family_switch_on(family);
+	kp_shortfall_poll(watch, family);
 	kp_titles_poll(watch, family, true);
 	if (watch->spec.sampling.wanted)
 		kp_mappings_read(family);
@@ -214,6 +217,7 @@ static void measure(struct kp_watch *watch)
 	const bool sums_rows = watch->spec.subject == KP_WATCH_PROCESS && plan->source_accounts;
 
 	drain(watch, family);
+	kp_shortfall_poll(watch, family);
 	kp_each(root, &family->roots)
 		kp_root_read(family, root);
 	if (sums_rows)
@@ -304,6 +308,7 @@ static void settle(struct kp_watch *watch, bool is_final)
 	if (!is_final)
 		return;
 	note_losses(watch, family, nr_missing);
+	kp_shortfall_note(watch, family);
 	kp_scene_name_stacks(&family->scene);
 }
 

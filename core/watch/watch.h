@@ -94,6 +94,8 @@ void kp_watch_close(struct kp_watch *watch);
 /* `list` NULL means every CPU that is online. */
 int kp_cpus_parse(struct kp_arena *arena, const char *list, struct kp_numbers *cpus,
 		  struct kp_error *err);
+/* Those on which the watched tasks can run. */
+int kp_cpus_for_tasks(struct kp_watch *watch, struct kp_numbers *cpus, struct kp_error *err);
 bool kp_cpu_list_has(const char *list, int32_t cpu);
 int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err);
 int kp_watch_tasks(struct kp_watch *watch, struct kp_error *err);
