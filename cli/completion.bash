@@ -25,6 +25,9 @@ _kpshim() {
 	--by)
 		if [ "$command" = compare ]; then
 			_kpshim_offer "benchmark program command thread region function"
+		elif [ "$command" = export ]; then
+			_kpshim_offer "thread name routine process program command benchmark rank region cpu function
+				interval interval,thread interval,cpu"
 		else
 			_kpshim_offer "thread name routine process program command benchmark rank region cpu function"
 		fi

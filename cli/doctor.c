@@ -100,6 +100,8 @@ static int run(int argc, char **argv)
 	try_event("perf events of your own programs, 'run --outside' and '--sample'",
 		  "page-faults:u", KP_THIS_THREAD);
 	try_event("their work in the kernel too", "page-faults:k", KP_THIS_THREAD);
+	try_event("where threads are blocked ('run --off-cpu')", "context-switches:k",
+		  KP_THIS_THREAD);
 	check_hardware();
 	show("exact instruction counts with no PMU ('run --simulate')", kp_why_no_simulator());
 	try_event("breakpoints (mem:ADDRESS:w)",

@@ -3,6 +3,8 @@
 #include "formats/html/page.h"
 #include "formats/perfetto.h"
 
+#include <string.h>
+
 /* Bencher takes 1024 characters, and a stray byte becomes three. */
 #define LONGEST_NAME 300
 
@@ -12,6 +14,8 @@ struct format {
 	void (*write)(const struct kp_export *export);
 	enum kp_grouping by; /* the fewest rows that it needs */
 	bool takes_by;
+	bool takes_intervals;
+	bool groups_threads_only;
 	bool names_results; /* so it gives each command its own */
 	bool needs_functions;
 	bool takes_mixed; /* it can tell simulated counts from real ones */
@@ -44,6 +48,11 @@ static void write_trace(const struct kp_export *export)
 	if (kp_report_is_simulated(export->report))
 		kp_tell("a simulated run's times would measure the engine, so each of its threads "
 			"is one moment with its counts");
+	if (trace.moment_stride)
+		kp_tell("the reports have the time of only one sample in %ld", trace.moment_stride);
+	if (trace.shortest_wait_ns)
+		kp_tell("the reports have the times only of waits of %s or more",
+			kp_show_amount(&kp_scratch, (double)trace.shortest_wait_ns, "ns"));
 	kp_tell("the trace's clock is %s", trace.clock ? trace.clock : "monotonic");
 	kp_trace_finish(&trace);
 }
@@ -60,10 +69,11 @@ static void write_page(const struct kp_export *export)
 /* The help, the checks of options and bash's completion all come from here. */
 static const struct format formats[] = {
 	{ .name = "csv",
-	  .help = "a row for each thread",
+	  .help = "a row for each thread, or as --by says",
 	  .write = kp_write_csv,
 	  .by = KP_BY_THREAD,
-	  .takes_by = true },
+	  .takes_by = true,
+	  .takes_intervals = true },
 	{ .name = "perf-stat",
 	  .help = "the lines of 'perf stat -j'",
 	  .write = kp_write_perf_stat,
@@ -84,7 +94,7 @@ static const struct format formats[] = {
 	  .names_results = true,
 	  .by = KP_BY_NAME },
 	{ .name = "perfetto",
-	  .help = "a trace with lifetimes and counter tracks",
+	  .help = "a trace with lifetimes, rates, samples and waits",
 	  .write = write_trace,
 	  .by = KP_BY_CPU,
 	  .takes_mixed = true },
@@ -92,6 +102,8 @@ static const struct format formats[] = {
 	  .help = "stacks or functions, for flamegraph.pl and speedscope",
 	  .write = kp_write_folded,
 	  .by = KP_BY_CPU,
+	  .takes_by = true,
+	  .groups_threads_only = true,
 	  .needs_functions = true },
 	{ .name = "html",
 	  .help = "one page that works offline",
@@ -127,14 +139,18 @@ static void compose_help(void)
 	kp_each_in(format, formats, KP_LENGTH(formats))
 		kp_append(help, sizeof(help), "  %4s %-12s %s\n", format == formats ? "--to" : "",
 			  format->name, format->help);
-	kp_append(help, sizeof(help),
-		  "  -o, --output FILE   (stdout)\n"
-		  "  --by WHAT           groups the rows of %s, as in 'kpshim report'\n"
-		  "  --name NAME         for bencher, github and prometheus (its name, or the "
-		  "command)\n"
-		  "  -e, --event EVENT   for folded (the one with the most samples, or "
-		  "instructions)\n",
-		  formats_that_take_by());
+	kp_append(
+		help, sizeof(help),
+		"  -o, --output FILE   (stdout)\n"
+		"  --by WHAT           groups the rows of %s, as in 'kpshim report'\n"
+		"                      csv also takes interval, interval,thread and interval,cpu\n"
+		"                      folded starts each stack at its thread or group\n"
+		"  --name NAME         for bencher, github and prometheus (its name, or the "
+		"command)\n"
+		"  -e, --event EVENT   for folded (the one with the most samples, or "
+		"instructions);\n"
+		"                      off-cpu-time gives the waits of 'run --off-cpu'\n",
+		formats_that_take_by());
 }
 
 static const char *unique_name(struct kp_index *taken, const char *wanted)
@@ -186,6 +202,52 @@ static void add_results(struct kp_export *export, const struct format *format, c
 	}
 }
 
+static void take_grouping(struct kp_export *export, const char *text)
+{
+	const char *names[KP_NR_GROUPINGS + KP_INTERVAL_CPUS] = { [KP_NR_GROUPINGS] = "interval",
+								  "interval,thread",
+								  "interval,cpu" };
+
+	memcpy(names, kp_grouping_names, sizeof(kp_grouping_names));
+
+	const size_t at = kp_option_choice("--by", text, names, KP_LENGTH(names));
+
+	export->by = at < KP_NR_GROUPINGS ? (enum kp_grouping)at : KP_BY_THREAD;
+	export->intervals = at < KP_NR_GROUPINGS
+				    ? KP_NO_INTERVALS
+				    : (enum kp_interval_rows)(at - KP_NR_GROUPINGS + 1);
+}
+
+static void check_grouping(const struct format *format, const struct kp_export *export)
+{
+	if (export->by == KP_NR_GROUPINGS)
+		return;
+	if (!format->takes_by)
+		kp_misuse("--by applies to %s", formats_that_take_by());
+	if (export->intervals && !format->takes_intervals)
+		kp_misuse("rows for intervals apply to csv");
+	if (format->groups_threads_only && export->by > KP_BY_RANK)
+		kp_misuse("stacks belong to threads, so for %s --by takes %s", format->name,
+			  kp_join_words(kp_grouping_names, KP_BY_RANK + 1, "or"));
+}
+
+static void require_intervals(const struct kp_export *export)
+{
+	const bool of_cpus = export->intervals == KP_INTERVAL_CPUS;
+
+	if (!export->report->intervals.length)
+		kp_die("these reports have no intervals; those come from -I, in 'kpshim run' and "
+		       "'kpshim watch'");
+	kp_each(row, &export->report->intervals)
+		if (export->intervals == KP_WHOLE_INTERVALS ||
+		    (of_cpus ? row->cpus : row->threads).length)
+			return;
+	kp_die("these intervals have no rows for %s; those come from %s",
+	       of_cpus ? "CPUs" : "threads",
+	       of_cpus ? "'kpshim watch' with -a, -C or -G"
+		       : "'kpshim run -I' and 'kpshim watch -p'");
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option options[] = { { "to", required_argument, NULL, 't' },
@@ -203,14 +265,13 @@ static int run(int argc, char **argv)
 		if (option == 't')
 			format = find_format(optarg);
 		else if (option == 'b')
-			export.by = kp_option_grouping(optarg);
+			take_grouping(&export, optarg);
 		else
 			*(option == 'o' ? &output : option == 'n' ? &name : &event) = optarg;
 	}
 	if (!format || optind == argc)
 		kp_misuse("name a format with --to, and a report or a directory of them");
-	if (export.by != KP_NR_GROUPINGS && !format->takes_by)
-		kp_misuse("--by applies to %s", formats_that_take_by());
+	check_grouping(format, &export);
 	for (int i = optind; i < argc; i++)
 		kp_inputs_add(&inputs, argv[i]);
 	kp_each(input, &inputs.files)
@@ -224,6 +285,8 @@ static int run(int argc, char **argv)
 	add_results(&export, format, name);
 	if (format->needs_functions || export.by == KP_BY_FUNCTION)
 		kp_require_functions(export.report, export.event);
+	if (export.intervals)
+		require_intervals(&export);
 
 	struct kp_file file = kp_file_create(output);
 

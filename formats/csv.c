@@ -1,5 +1,6 @@
-/* RFC 4180, a row for each thread, CPU, region, function or GPU context. */
+/* RFC 4180, a row for each thread, CPU, region, function, interval or GPU context. */
 #include "core/report/functions.h"
+#include "core/report/roster.h"
 #include "formats/exports.h"
 #include "formats/terminal.h"
 
@@ -63,7 +64,7 @@ static void put_region(FILE *file, const struct kp_row *row)
 	put_number(file, row->calls);
 }
 
-static void put_function(FILE *file, const struct kp_row *row)
+static void put_names(FILE *file, const struct kp_row *row)
 {
 	put_text(file, row->name);
 	fputc(',', file);
@@ -76,6 +77,46 @@ static void put_context(FILE *file, const struct kp_row *row)
 	put_number(file, row->id);
 	put_number(file, row->start_ns);
 	put_number(file, row->end_ns);
+}
+
+static void put_interval(FILE *file, const struct kp_row *row)
+{
+	put_number(file, row->start_ns);
+	put_number(file, row->end_ns);
+}
+
+static void put_interval_cpu(FILE *file, const struct kp_row *row)
+{
+	put_interval(file, row);
+	put_cpu(file, row);
+}
+
+static void put_interval_thread(FILE *file, const struct kp_row *row)
+{
+	put_interval(file, row);
+	put_number(file, row->pid);
+	put_number(file, row->tid);
+	put_names(file, row);
+}
+
+/* Each interval's threads or CPUs, with the interval's times. */
+static struct kp_rows interval_parts(struct kp_arena *arena, const struct kp_report *report,
+				     bool of_cpus)
+{
+	const struct kp_roster roster = kp_roster_of(arena, report);
+	struct kp_rows rows = { 0 };
+
+	kp_each(interval, &report->intervals) {
+		kp_each(part, (of_cpus ? &interval->cpus : &interval->threads)) {
+			struct kp_row *row = kp_push(arena, &rows);
+
+			*row = of_cpus ? *part : *kp_roster_find(&roster, interval, part);
+			row->counts = part->counts;
+			row->start_ns = interval->start_ns;
+			row->end_ns = interval->end_ns;
+		}
+	}
+	return rows;
 }
 
 static struct kp_rows function_rows(struct kp_arena *arena, const struct kp_export *export,
@@ -108,7 +149,11 @@ struct table {
 static struct kp_rows rows_of(struct kp_arena *arena, const struct table *table,
 			      const struct kp_report *report)
 {
-	if (table->put_keys == put_function)
+	if (table->put_keys == put_interval)
+		return report->intervals;
+	if (table->export->intervals)
+		return interval_parts(arena, report, table->put_keys == put_interval_cpu);
+	if (table->put_keys == put_names)
 		return function_rows(arena, table->export, report);
 	if (table->put_keys == put_region)
 		return report->threads.length ? report->threads.items->regions
@@ -177,8 +222,16 @@ static struct table table_for(const struct kp_export *export)
 {
 	const struct kp_report *report = export->report;
 
+	if (export->intervals == KP_WHOLE_INTERVALS)
+		return (struct table){ export, "start_ns,end_ns", .put_keys = put_interval };
+	if (export->intervals == KP_INTERVAL_CPUS)
+		return (struct table){ export, "start_ns,end_ns,cpu",
+				       .put_keys = put_interval_cpu };
+	if (export->intervals == KP_INTERVAL_THREADS)
+		return (struct table){ export, "start_ns,end_ns,pid,tid,name,program",
+				       .put_keys = put_interval_thread };
 	if (export->by == KP_BY_FUNCTION)
-		return (struct table){ export, "function,module", .put_keys = put_function };
+		return (struct table){ export, "function,module", .put_keys = put_names };
 	if (export->by == KP_BY_CPU || (!report->threads.length && report->cpus.length))
 		return (struct table){ export, "cpu", .put_keys = put_cpu };
 	if (!report->threads.length && report->contexts.length)

@@ -13,11 +13,19 @@ struct kp_result {
 	const char *failure; /* as in "exit status 1", or NULL */
 };
 
+enum kp_interval_rows {
+	KP_NO_INTERVALS,
+	KP_WHOLE_INTERVALS,
+	KP_INTERVAL_THREADS,
+	KP_INTERVAL_CPUS,
+};
+
 struct kp_export {
 	FILE *file;
 	const struct kp_report *report; /* the sum of all, which has every event */
 	KP_LIST(struct kp_result) results;
 	enum kp_grouping by;
+	enum kp_interval_rows intervals; /* for CSV, in place of `by` */
 	size_t event; /* of `report`: the one that the user chose, or KP_NOT_FOUND */
 };
 
@@ -39,4 +47,5 @@ void kp_write_perf_stat(const struct kp_export *export);
 void kp_write_bencher(const struct kp_export *export);
 void kp_write_github(const struct kp_export *export);
 void kp_write_prometheus(const struct kp_export *export);
+/* Stacks start at their thread or group, if `by` is a grouping of threads. */
 void kp_write_folded(const struct kp_export *export);

@@ -1,10 +1,16 @@
 #include "formats/perfetto.h"
 
+#include "core/report/off_cpu.h"
+#include "core/report/roster.h"
 #include "formats/json/json.h"
 #include "formats/units.h"
 
+#include <string.h>
+
 /* Above any real pid: for what belongs to no process, or to a second one with the same pid. */
 #define FIRST_SPARE_PID (1 << 23)
+/* Times are rounded, and a slice that seems to outlast its thread's is dropped. */
+#define NESTING_MARGIN_NS 4
 
 struct source {
 	struct kp_trace *trace;
@@ -102,43 +108,112 @@ static void put_slice(const struct source *source, int64_t pid, int64_t tid, con
 				     arguments_of(source, row)));
 }
 
-/* A counter holds its value until the next, so each point is the change over what follows it. */
-static void put_counters(const struct source *source, int64_t pid, const char *suffix,
-			 int64_t at_ns, const struct kp_count *counts, bool is_end)
+static json_t *stack_text(const struct kp_strings *stack)
 {
-	for (size_t i = 0; i < source->report->events.length; i++) {
-		const struct kp_column *event = &source->report->events.items[i];
-		char name[512];
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	size_t size = 1;
 
-		kp_format(name, sizeof(name), "%s%s", event->name, suffix);
-		if (counts[i].known)
-			put(source->trace,
-			    json_pack("{sssosIsfs{sf}}", "ph", "C", "name", kp_json_text(name),
-				      "pid", (json_int_t)pid, "ts", microseconds(source, at_ns),
-				      "args", "value",
-				      is_end ? 0 : kp_count_real(event, &counts[i])));
+	kp_each(name, stack)
+		size += strlen(*name) + 1;
+
+	char *text = kp_arena_alloc(&arena, size), *end = text;
+
+	kp_each(name, stack)
+		end = stpcpy(stpcpy(end, name == stack->items ? "" : ";"), *name);
+	return kp_json_text(text);
+}
+
+static json_t *sample_event(const struct kp_strings *stack)
+{
+	return json_pack(
+		"{ssssso}", "ph", "i", "s", "t", "name",
+		kp_json_text(stack->length ? stack->items[stack->length - 1] : "[unknown]"));
+}
+
+static json_t *wait_event(const struct kp_row *row, const struct kp_moment *wait,
+			  const struct kp_strings *stack)
+{
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	const int64_t room_ns = row->end_ns > wait->at_ns
+					? row->end_ns - wait->at_ns - NESTING_MARGIN_NS
+					: wait->length_ns;
+
+	return json_pack("{sssosf}", "ph", "X", "name",
+			 kp_json_text(kp_wait_place(&arena, stack, 2)), "dur",
+			 (double)KP_MAX(KP_MIN(wait->length_ns, room_ns), 0) / 1000);
+}
+
+static void put_samples(const struct source *source, int64_t pid, int64_t tid,
+			const struct kp_row *row)
+{
+	kp_each(moment, &row->moments) {
+		const struct kp_strings *stack = &source->report->stacks.items[moment->stack];
+		json_t *event = moment->length_ns == KP_NONE ? sample_event(stack)
+							     : wait_event(row, moment, stack);
+
+		json_object_set_new(event, "cat",
+				    kp_json_text(source->report->events.items[moment->event].name));
+		json_object_set_new(event, "pid", json_integer(pid));
+		json_object_set_new(event, "tid", json_integer(tid));
+		json_object_set_new(event, "ts", json_real(microseconds(source, moment->at_ns)));
+		json_object_set_new(event, "args", json_pack("{so}", "stack", stack_text(stack)));
+		put(source->trace, event);
 	}
 }
 
-static void put_interval(const struct source *source, int64_t pid, const struct kp_row *row,
-			 bool is_end)
+/* Perfetto calls a track by the name and then the key, so the key is the unit. */
+static void put_point(void *trace, const struct kp_track *track, double at_ns, double rate)
 {
-	const int64_t at_ns = is_end ? row->end_ns : row->start_ns;
-	char suffix[32];
+	put(trace,
+	    json_pack("{sssosIsfs{sf}}", "ph", "C", "name", kp_json_text(track->name), "pid",
+		      (json_int_t)track->pid, "ts", at_ns / 1000, "args", track->unit, rate));
+}
 
-	put_counters(source, pid, "", at_ns, row->counts, is_end);
-	kp_each(cpu, &row->cpus) {
-		kp_format(suffix, sizeof(suffix), " (cpu %ld)", cpu->cpu);
-		put_counters(source, pid, suffix, at_ns, cpu->counts, is_end);
-	}
+static struct kp_span span_of(const struct source *source, int64_t start_ns, int64_t end_ns)
+{
+	return (struct kp_span){ .start_ns = source->origin_ns + (double)start_ns,
+				 .end_ns = source->origin_ns + (double)end_ns };
+}
+
+static void add_rates(const struct source *source, int64_t pid, const char *suffix,
+		      struct kp_span span, const struct kp_count *counts)
+{
+	kp_rates_add(&source->trace->rates, pid, suffix, span, &source->report->events, counts);
 }
 
 static void put_series(const struct source *source, int64_t pid, const struct kp_rows *rows)
 {
+	char suffix[32];
+
 	kp_each(row, rows) {
-		put_interval(source, pid, row, false);
-		if (row + 1 == rows->items + rows->length || row[1].start_ns > row->end_ns)
-			put_interval(source, pid, row, true);
+		struct kp_span span = span_of(source, row->start_ns, row->end_ns);
+
+		span.is_exact = rows == &source->report->contexts;
+		add_rates(source, pid, "", span, row->counts);
+		kp_each(cpu, &row->cpus) {
+			kp_format(suffix, sizeof(suffix), " (cpu %ld)", cpu->cpu);
+			add_rates(source, pid, suffix, span, cpu->counts);
+		}
+	}
+}
+
+static void put_thread_series(const struct source *source, struct kp_arena *arena)
+{
+	const struct kp_roster roster = kp_roster_of(arena, source->report);
+	char suffix[320];
+
+	kp_each(interval, &source->report->intervals) {
+		kp_each(part, &interval->threads) {
+			const struct kp_row *thread = kp_roster_find(&roster, interval, part);
+			/* Names change, so only the last one may name a track. */
+			const char *name = thread != part && thread->name ? thread->name : "";
+
+			kp_format(suffix, sizeof(suffix), "%s%.256s (thread %ld)",
+				  *name ? " of " : "", name, part->tid);
+			add_rates(source, process_of(source, thread), suffix,
+				  span_of(source, interval->start_ns, interval->end_ns),
+				  part->counts);
+		}
 	}
 }
 
@@ -146,6 +221,10 @@ static struct source source_for(struct kp_trace *trace, const struct kp_report *
 {
 	const int64_t origin_ns = kp_axis_origin(&trace->axis, report);
 
+	trace->rates.put = put_point;
+	trace->rates.context = trace;
+	trace->moment_stride = KP_MAX(trace->moment_stride, report->moment_stride);
+	trace->shortest_wait_ns = KP_MAX(trace->shortest_wait_ns, report->shortest_wait_ns);
 	if (!report->clock)
 		trace->clock = "monotonic";
 	else if (!trace->clock)
@@ -160,6 +239,7 @@ void kp_trace_add(struct kp_trace *trace, const struct kp_report *report)
 	const struct source source = source_for(trace, report);
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
 
+	kp_rates_flush(&trace->rates);
 	kp_each(row, &report->threads) {
 		const int64_t pid = process_of(&source, row),
 			      tid = row->tid == KP_NONE
@@ -174,7 +254,9 @@ void kp_trace_add(struct kp_trace *trace, const struct kp_report *report)
 		else if (row->start_ns != KP_NONE && row->end_ns >= row->start_ns)
 			put_slice(&source, pid, tid, row->start_routine ? row->start_routine : name,
 				  row);
+		put_samples(&source, pid, tid, row);
 	}
+	put_thread_series(&source, &arena);
 	/* Without intervals, a watch of CPUs is one. */
 	if (report->intervals.length || (report->cpus.length && !report->clock)) {
 		struct kp_row whole = { .end_ns = report->process.elapsed_ns,
@@ -206,27 +288,38 @@ void kp_trace_add_change(struct kp_trace *trace, const struct kp_report *change,
 {
 	const struct source source = source_for(trace, change);
 	const int64_t pid = process_number(&source, change->process.pid, kp_report_program(change));
-	char suffix[96];
+	char suffix[640];
 
-	put_counters(&source, pid, "", start_ns, change->totals, false);
-	if (change->final)
-		put_counters(&source, pid, "", end_ns, change->totals, true);
+	add_rates(&source, pid, "", span_of(&source, start_ns, end_ns), change->totals);
 	kp_each(row, &change->threads) {
+		const bool is_one = row->tid != KP_NONE;
+		const int64_t from_ns = is_one ? KP_MAX(start_ns, row->start_ns) : start_ns;
+		const int64_t to_ns =
+			is_one && kp_equal(row->state, "exited") ? row->end_ns : end_ns;
+
 		/* Names change, and a track must not. */
-		kp_format(suffix, sizeof(suffix), " (thread %ld)", row->tid);
-		put_counters(&source, pid, suffix, KP_MAX(start_ns, row->start_ns), row->counts,
-			     false);
-		if (change->final || kp_equal(row->state, "exited"))
-			put_counters(&source, pid, suffix, KP_MAX(row->end_ns, start_ns),
-				     row->counts, true);
+		if (is_one)
+			kp_format(suffix, sizeof(suffix), " (thread %ld)", row->tid);
+		else
+			kp_format(suffix, sizeof(suffix), " (threads %s %s)",
+				  row->name ? row->name : "",
+				  row->start_routine ? row->start_routine : "");
+		add_rates(&source, pid, suffix, span_of(&source, from_ns, KP_MAX(from_ns, to_ns)),
+			  row->counts);
 	}
 }
 
 void kp_trace_finish(struct kp_trace *trace)
 {
 	json_t *about = json_pack("{soss}", "clock", kp_json_text(trace->clock), "counters",
-				  "each point is the change until the next");
+				  "each point is the mean rate until the next");
 
+	kp_rates_flush(&trace->rates);
+	if (trace->moment_stride)
+		json_object_set_new(about, "moment_stride", json_integer(trace->moment_stride));
+	if (trace->shortest_wait_ns)
+		json_object_set_new(about, "shortest_wait_ns",
+				    json_integer(trace->shortest_wait_ns));
 	if (trace->has_several_boots)
 		json_object_set_new(about, "note",
 				    json_string("the clock is the first report's; other hosts and "

@@ -25,7 +25,7 @@ struct job {
 	char **command;
 	uint64_t nr_runs, nr_warmups;
 	int64_t interval_ns;
-	bool appends, is_quiet, simulates;
+	bool appends, is_quiet, simulates, sizes_stacks;
 	struct kp_simulator simulator;
 	const char *output, *name;
 	const char *preload;   /* LD_PRELOAD=..., unless we count from outside */
@@ -88,6 +88,9 @@ static void take_option(struct job *job, int option, int argc, char **argv)
 	case 's':
 		sampling->event = sampled_event(argc, argv);
 		break;
+	case 'B':
+		sampling->off_cpu = true;
+		break;
 	case 'F':
 		sampling->frequency = kp_option_number("-F", optarg, 1, 100000);
 		break;
@@ -97,11 +100,12 @@ static void take_option(struct job *job, int option, int argc, char **argv)
 	case 'S':
 		sampling->stack_size = (uint32_t)kp_option_number("--stack-size", optarg, 1, 60)
 				       << 10;
+		job->sizes_stacks = true;
 		break;
 	default:
 		break;
 	}
-	sampling->wanted |= option != 'I' && option != 'O';
+	sampling->wanted |= !strchr("IOBS", option);
 	job->spec.subject = KP_WATCH_TREE;
 }
 
@@ -120,6 +124,7 @@ static void parse(struct job *job, int argc, char **argv)
 						 { "outside", no_argument, NULL, 'O' },
 						 { "interval", required_argument, NULL, 'I' },
 						 { "sample", optional_argument, NULL, 's' },
+						 { "off-cpu", no_argument, NULL, 'B' },
 						 { "frequency", required_argument, NULL, 'F' },
 						 { "period", required_argument, NULL, 'c' },
 						 { "stack-size", required_argument, NULL, 'S' },
@@ -136,9 +141,11 @@ static void parse(struct job *job, int argc, char **argv)
 		take_option(job, option, argc, argv);
 	if (optind == argc)
 		kp_misuse("name the command to run");
+	/* --stack-size implies --sample, unless it is there for --off-cpu. */
+	job->spec.sampling.wanted |= job->sizes_stacks && !job->spec.sampling.off_cpu;
 	if (job->simulates && job->spec.subject != KP_WATCH_TOTALS)
 		kp_misuse("--simulate counts each function by itself, and goes with none of "
-			  "--outside, -I and --sample");
+			  "--outside, -I, --sample and --off-cpu");
 	if (job->simulator.keeps_randomness && !job->simulates)
 		kp_misuse("--real-random applies to --simulate");
 	job->command = job->simulator.command = argv + optind;
@@ -425,6 +432,7 @@ const struct kp_command kp_run_command = {
 	"  --sample [EVENT]      sample stacks (cycles, or cpu-clock); an EVENT needs -- after it\n"
 	"  -F, --frequency HZ    samples a second (999)\n"
 	"  --period N            or one sample every N events\n"
+	"  --off-cpu             weigh stacks by the time that threads were blocked in them\n"
 	"  --stack-size KIB      how much stack each sample copies, up to 60 (16)\n",
 	run
 };

@@ -1,6 +1,7 @@
 #include "core/report/model.h"
 
 #include "core/base/sys.h"
+#include "core/report/off_cpu.h"
 #include "core/report/run.h"
 
 #include <stdio.h>
@@ -182,7 +183,8 @@ size_t kp_report_lead_event(const struct kp_report *report)
 		else if (kp_equal(event->source, "simulated") &&
 			 kp_after(event->name, "instructions"))
 			merit = 6;
-		if (report->totals[i].has_samples && !report->totals[i].samples)
+		if ((report->totals[i].has_samples && !report->totals[i].samples) ||
+		    kp_equal(event->name, KP_OFF_CPU_EVENT))
 			merit = 1;
 		if (report->totals[i].known && merit > best) {
 			best = merit;
@@ -194,15 +196,18 @@ size_t kp_report_lead_event(const struct kp_report *report)
 
 size_t kp_report_sampled_event(const struct kp_report *report, size_t preferred)
 {
+	const size_t waits = kp_report_find_event(report, KP_OFF_CPU_EVENT);
 	size_t best = KP_NOT_FOUND;
 
 	if (preferred != KP_NOT_FOUND && report->totals[preferred].samples)
 		return preferred;
 	for (size_t i = 0; i < report->events.length; i++)
-		if (report->totals[i].samples >
-		    (best == KP_NOT_FOUND ? 0 : report->totals[best].samples))
+		if (i != waits && report->totals[i].samples >
+					  (best == KP_NOT_FOUND ? 0 : report->totals[best].samples))
 			best = i;
-	return best;
+	return best == KP_NOT_FOUND && waits != KP_NOT_FOUND && report->totals[waits].samples
+		       ? waits
+		       : best;
 }
 
 static const char *first_command(const struct kp_report *report, struct kp_arena *arena)

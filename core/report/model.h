@@ -51,7 +51,7 @@ int64_t kp_report_add_stack(struct kp_report *report, struct kp_index *known,
 size_t kp_report_find_event(const struct kp_report *report, const char *name);
 /* The event that best says which row does the work. KP_NOT_FOUND if nothing is known. */
 size_t kp_report_lead_event(const struct kp_report *report);
-/* `preferred` if it has samples, or else the event with the most. KP_NOT_FOUND without any. */
+/* `preferred` if it has samples, or else the event with the most, waits last. Or KP_NOT_FOUND. */
 size_t kp_report_sampled_event(const struct kp_report *report, size_t preferred);
 /* Some of it ran on the simulator, so its times and its memory are the engine's. */
 bool kp_report_is_simulated(const struct kp_report *report);

@@ -16,6 +16,8 @@ void kp_report_init(struct kp_report *report, const char *trigger)
 		.nr_ranks = KP_NONE,
 		.nr_top_functions = KP_NONE,
 		.lost_records = KP_NONE,
+		.moment_stride = KP_NONE,
+		.shortest_wait_ns = KP_NONE,
 		.process = { .pid = KP_NONE,
 			     .ppid = KP_NONE,
 			     .started_monotonic_ns = KP_NONE,

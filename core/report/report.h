@@ -52,6 +52,14 @@ struct kp_weight {
 	int64_t value;
 };
 
+/* When one sample was taken, or one wait began. */
+struct kp_moment {
+	int64_t at_ns;
+	int64_t stack;
+	int64_t event;
+	int64_t length_ns; /* of a wait; else KP_NONE */
+};
+
 struct kp_rows {
 	struct kp_row *items;
 	size_t length;
@@ -81,6 +89,7 @@ struct kp_row {
 	struct kp_rows threads; /* of an interval: those that did most in it */
 	KP_LIST(struct kp_metric) metrics;
 	KP_LIST(struct kp_weight) profile;
+	KP_LIST(struct kp_moment) moments;
 };
 
 #define KP_BLANK_ROW                             \
@@ -158,6 +167,8 @@ struct kp_report {
 	int64_t nr_ranks;
 	int64_t nr_top_functions; /* profiles keep only so many of each event */
 	int64_t lost_records;
+	int64_t moment_stride;	  /* only one sample in so many has a moment */
+	int64_t shortest_wait_ns; /* shorter waits have none */
 	struct kp_process process;
 	struct kp_host host;
 	struct kp_tags tags;

@@ -1,4 +1,5 @@
 /* Samples add up by their addresses as they come. Names are looked up once, at the end. */
+#include "core/report/off_cpu.h"
 #include "core/sample/demangle.h"
 #include "core/sample/scene.h"
 #include "core/sample/unwind.h"
@@ -43,28 +44,43 @@ static size_t fill_frames(struct kp_scene *scene, const struct kp_sample *sample
 	return length + kp_unwind(&scene->spaces, sample, frames + length, KP_MAX_FRAMES - length);
 }
 
-size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, size_t event,
-		       uint64_t period)
+size_t kp_scene_hit(struct kp_scene *scene, const struct kp_sample *sample, size_t row,
+		    size_t event)
 {
-	struct kp_report *report = scene->report;
-	const size_t row = kp_tasks_row(&scene->tasks, sample->pid, sample->tid,
-					kp_scene_time(scene, sample->time));
+	struct kp_arena *arena = &scene->report->arena;
 	uint64_t key[KEY_FRAMES + KP_MAX_FRAMES];
 
-	if (row == KP_NOT_FOUND)
-		return row;
-	kp_count_add_sample(&report->threads.items[row].counts[event], period);
 	key[KEY_ROW] = row;
 	key[KEY_EVENT] = event;
 	key[KEY_EPOCH] = kp_space_epoch(kp_space_of(&scene->spaces, sample->pid), sample->time);
 
 	const size_t length = KEY_FRAMES + fill_frames(scene, sample, key + KEY_FRAMES);
-	const size_t at = kp_index_add(&report->arena, &scene->chains, key, length * sizeof(*key));
-	struct kp_hit *hit = at < scene->hits.length ? &scene->hits.items[at]
-						     : kp_push(&report->arena, &scene->hits);
+	const size_t at = kp_index_add(arena, &scene->chains, key, length * sizeof(*key));
 
-	hit->time = hit->samples++ ? hit->time : sample->time;
+	if (at == scene->hits.length)
+		kp_push(arena, &scene->hits)->time = sample->time;
+	return at;
+}
+
+size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, size_t event,
+		       uint64_t period)
+{
+	const int64_t at_ns = kp_scene_time(scene, sample->time);
+	const size_t row = kp_tasks_row(&scene->tasks, sample->pid, sample->tid, at_ns);
+
+	if (row == KP_NOT_FOUND)
+		return row;
+
+	const size_t at = kp_scene_hit(scene, sample, row, event);
+	struct kp_count *count = &scene->report->threads.items[row].counts[event];
+	struct kp_hit *hit = &scene->hits.items[at];
+
+	kp_count_add_sample(count, period);
+	hit->samples++;
 	hit->value = KP_MIN(hit->value + KP_MIN(period, INT64_MAX), INT64_MAX);
+	if (sample->time)
+		kp_moments_add_sample(&scene->moments, &scene->report->arena, at, at_ns,
+				      count->samples + row);
 	return row;
 }
 
@@ -108,27 +124,41 @@ static const char *name_of(struct namer *namer, const uint64_t *key, uint64_t ti
 	return namer->by_place.items[at];
 }
 
+/* Every wait ends in these, so the function before them says what it is for. */
+static bool is_scheduler(const char *name)
+{
+	return kp_after(name, "schedule") || kp_after(name, "__schedule") ||
+	       kp_after(name, "io_schedule");
+}
+
 static int64_t stack_of(struct namer *namer, const struct kp_key *chain, uint64_t time)
 {
 	const uint64_t *key = chain->bytes;
 	const char *names[KP_MAX_FRAMES + 1], **outermost = names + KP_MAX_FRAMES;
+	const bool is_wait = key[KEY_EVENT] == namer->scene->wait_event;
 	uint64_t context = 0;
 	bool is_caller = false;
 
 	names[KP_MAX_FRAMES] = NULL;
 	kp_each_in(frame, key + KEY_FRAMES, chain->size / sizeof(*key) - KEY_FRAMES) {
 		if (*frame >= PERF_CONTEXT_MAX) {
+			if (is_wait && *frame == PERF_CONTEXT_USER &&
+			    !kp_equal(*outermost, KP_KERNEL_FRAME))
+				*--outermost = demangled(namer, KP_KERNEL_FRAME);
 			context = *frame;
 			is_caller = false;
 			continue;
 		}
 
 		/* A return address may be the first of the next function. */
-		const char *name = *frame == KP_FRAME_CUT
-					   ? demangled(namer, "[truncated]")
+		const char *name = *frame == KP_FRAME_CUT ? demangled(namer, "[truncated]")
+				   : is_wait && *frame == KP_FRAME_LOST
+					   ? demangled(namer, "[lost]")
 					   : name_of(namer, key, time, context, *frame - is_caller);
 
-		if (*name != '[' || name != *outermost)
+		const bool is_left_out = is_wait && !*outermost && is_scheduler(name);
+
+		if (!is_left_out && (*name != '[' || name != *outermost))
 			*--outermost = name;
 		is_caller = true;
 	}
@@ -138,18 +168,49 @@ static int64_t stack_of(struct namer *namer, const struct kp_key *chain, uint64_
 				   (size_t)(names + KP_MAX_FRAMES - outermost));
 }
 
+static void add_moments(struct kp_scene *scene, const struct kp_sieve *sieve, const int64_t *stacks)
+{
+	kp_each(timed, &sieve->kept) {
+		const uint64_t *key = scene->chains.keys.items[timed->hit].bytes;
+		struct kp_row *row = &scene->report->threads.items[key[KEY_ROW]];
+
+		*kp_push(&scene->report->arena, &row->moments) = (struct kp_moment){
+			timed->at_ns, stacks[timed->hit], (int64_t)key[KEY_EVENT],
+			key[KEY_EVENT] == scene->wait_event ? (int64_t)timed->merit : KP_NONE
+		};
+	}
+}
+
+static void add_all_moments(struct kp_scene *scene, const int64_t *stacks)
+{
+	const struct kp_moments *moments = &scene->moments;
+
+	add_moments(scene, &moments->samples, stacks);
+	add_moments(scene, &moments->waits, stacks);
+	if (moments->samples.least)
+		scene->report->moment_stride = (int64_t)moments->samples.least;
+	if (moments->waits.least)
+		scene->report->shortest_wait_ns = (int64_t)moments->waits.least;
+}
+
 void kp_scene_name_stacks(struct kp_scene *scene)
 {
 	struct kp_report *report = scene->report;
 	struct namer namer = { .scene = scene };
+	int64_t *stacks = kp_arena_take(&namer.arena, scene->hits.length * sizeof(*stacks));
 
 	for (size_t i = 0; i < scene->hits.length; i++) {
 		const struct kp_hit *hit = &scene->hits.items[i];
 		const uint64_t *key = scene->chains.keys.items[i].bytes;
 		struct kp_row *row = &report->threads.items[key[KEY_ROW]];
+
+		/* Threads were only preempted there. */
+		if (!hit->samples)
+			continue;
+		stacks[i] = stack_of(&namer, &scene->chains.keys.items[i], hit->time);
+
 		const int64_t named[] = { (int64_t)key[KEY_ROW], (int64_t)key[KEY_EVENT],
-					  stack_of(&namer, &scene->chains.keys.items[i],
-						   hit->time) };
+					  stacks[i] };
 		const size_t at = kp_index_add(&namer.arena, &namer.weights, named, sizeof(named));
 
 		if (at == namer.positions.length) {
@@ -163,5 +224,6 @@ void kp_scene_name_stacks(struct kp_scene *scene)
 		weight->samples += (int64_t)hit->samples;
 		weight->value = (int64_t)KP_MIN((uint64_t)weight->value + hit->value, INT64_MAX);
 	}
+	add_all_moments(scene, stacks);
 	kp_arena_deinit(&namer.arena);
 }

@@ -1,8 +1,11 @@
 #include "core/sample/ring.h"
 
+#include "core/sample/unwind.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MOST_MEMORY ((size_t)256 << 20)
@@ -11,6 +14,22 @@ struct pending {
 	uint64_t time, position;
 	const struct kp_ring *ring;
 };
+
+void kp_ask_for_records(struct perf_event_attr *attr)
+{
+	attr->sample_type |= KP_RING_SAMPLE_TYPE;
+	attr->sample_id_all = attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+void kp_ask_for_stacks(struct perf_event_attr *attr, uint32_t stack_size)
+{
+	kp_ask_for_records(attr);
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_user = 1;
+	attr->sample_regs_user = KP_UNWIND_REGISTERS;
+	attr->sample_stack_user = stack_size;
+}
 
 void kp_rings_unmap(struct kp_rings *rings)
 {
@@ -113,18 +132,19 @@ void kp_rings_drain(struct kp_rings *rings, uint64_t until_ns, kp_record_handler
 			/* Threads that die at once on two CPUs can write over each other. */
 			if (header.size < 24 || header.size % 8 ||
 			    header.size > head - ring->read_until || time > until_ns + KP_SECOND) {
-				rings->overflowed = true;
+				ring->overflowed = true;
 				ring->read_until = head;
 			} else if (time > until_ns) {
 				break;
 			} else {
-				rings->overflowed |=
+				ring->overflowed |=
 					head - ring->page->data_tail + header.size >= ring->size;
 				*kp_push(&rings->scratch, &queue) =
 					(struct pending){ time, ring->read_until, ring };
 				ring->read_until += header.size;
 			}
 		}
+		rings->overflowed |= ring->overflowed;
 	}
 	if (queue.length)
 		qsort(queue.items, queue.length, sizeof(struct pending), earliest_first);

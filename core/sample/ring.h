@@ -13,6 +13,7 @@ struct kp_ring {
 	size_t wanted_size, least_size, size;
 	struct perf_event_mmap_page *page;
 	uint64_t read_until;
+	bool overflowed;
 };
 
 /* All zero is empty. Add the rings, then map them. */
@@ -24,6 +25,10 @@ struct kp_rings {
 
 typedef void kp_record_handler(void *context, const struct kp_ring *ring,
 			       struct kp_perf_record *record);
+
+/* Each makes an event fit for a ring. */
+void kp_ask_for_records(struct perf_event_attr *attr);
+void kp_ask_for_stacks(struct perf_event_attr *attr, uint32_t stack_size);
 
 /* Halves all sizes until they fit the limit on locked memory. */
 int kp_rings_map(struct kp_rings *rings);

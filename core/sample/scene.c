@@ -12,7 +12,8 @@ void kp_scene_init(struct kp_scene *scene, struct kp_report *report, bool is_liv
 				    .tasks.report = report,
 				    .spaces = { .arena = &report->arena, .is_live = is_live },
 				    .keeps_mappings = !is_live,
-				    .can_unwind = is_live };
+				    .can_unwind = is_live,
+				    .wait_event = KP_NOT_FOUND };
 }
 
 void kp_scene_deinit(struct kp_scene *scene)

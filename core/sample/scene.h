@@ -1,11 +1,14 @@
 /* Follows perf records, live or recorded: who ran, what they mapped, and where samples fell. */
 #pragma once
 
+#include "core/sample/moments.h"
 #include "core/sample/record.h"
 #include "core/sample/spaces.h"
 #include "core/sample/tasks.h"
 
 #define KP_MAX_FRAMES 1024
+/* Stands for a whole stack that the kernel dropped. */
+#define KP_FRAME_LOST UINT64_C(2)
 
 /* The samples of one thread and event on one chain of addresses. */
 struct kp_hit {
@@ -24,6 +27,8 @@ struct kp_scene {
 	uint64_t nr_lost;
 	struct kp_index chains; /* row, event, epoch, then addresses and PERF_CONTEXT marks */
 	KP_LIST(struct kp_hit) hits;
+	struct kp_moments moments;
+	size_t wait_event; /* whose samples are waits, or KP_NOT_FOUND */
 };
 
 void kp_scene_init(struct kp_scene *scene, struct kp_report *report, bool is_live);
@@ -35,8 +40,11 @@ bool kp_scene_note(struct kp_scene *scene, const struct kp_perf_record *record, 
 /* profile.c */
 #define KP_NO_SAMPLES ((struct kp_count){ .known = true, .has_samples = true })
 void kp_count_add_sample(struct kp_count *count, uint64_t period);
+/* The position in `hits` of the sample's chain, to which it adds nothing. */
+size_t kp_scene_hit(struct kp_scene *scene, const struct kp_sample *sample, size_t row,
+		    size_t event);
 /* Adds a sample to its thread's count and stacks. Gives the thread's row, or KP_NOT_FOUND. */
 size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, size_t event,
 		       uint64_t period);
-/* Turns addresses into names, in the report's stacks and the rows' profiles. */
+/* Turns addresses into names, in the report's stacks and the rows' profiles and moments. */
 void kp_scene_name_stacks(struct kp_scene *scene);

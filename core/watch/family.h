@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/sample/scene.h"
+#include "core/sample/blocks.h"
 #include "core/watch/watch.h"
 
 /* What a root has events for. Each has a plan and rings of its own. */
@@ -12,12 +12,16 @@ enum kp_channel {
 	KP_CHANNEL_COUNTS,
 	KP_CHANNEL_TASKS,
 	KP_CHANNEL_SAMPLES,
+	KP_CHANNEL_WAITS, /* the stack at each switch */
+	KP_CHANNEL_SWITCHES,
 	KP_NR_CHANNELS
 };
 
 /* Tags of rings below these are positions of events. */
 #define KP_TAG_TASKS KP_MAX_EVENTS
 #define KP_TAG_SAMPLES (KP_MAX_EVENTS + 1)
+#define KP_TAG_WAITS (KP_MAX_EVENTS + 2)
+#define KP_TAG_SWITCHES (KP_MAX_EVENTS + 3)
 
 /* One event summed over CPUs. It is enabled on all at once, so that time is taken once. */
 struct kp_tally {
@@ -78,6 +82,7 @@ struct kp_family {
 	struct kp_count sampled;	  /* since then */
 	size_t sampled_event;
 	KP_LIST(struct kp_process_time) process_times; /* beside the watch's processes */
+	struct kp_blocks waits; /* with no `scene` unless they are wanted */
 	int64_t polled_ns;
 	int64_t waits_due_ns, titles_due_ns, tree_due_ns;
 	int64_t split_from_ns;	   /* the start of the last interval that was kept */
@@ -134,6 +139,15 @@ void kp_titles_settle(struct kp_watch *watch, const struct kp_family *family);
 /* owners.c */
 /* Gives watch->change its threads, from rows that are up to date. */
 void kp_owners_find(struct kp_watch *watch, struct kp_family *family);
+
+/* off_cpu.c */
+/* Adds the event to the report. */
+void kp_off_cpu_begin(struct kp_family *family);
+/* Takes a record from the rings of waits and switches. */
+void kp_off_cpu_take(struct kp_family *family, const struct kp_ring *ring,
+		     struct kp_perf_record *record);
+void kp_off_cpu_measure(struct kp_watch *watch, struct kp_family *family);
+void kp_off_cpu_finish(struct kp_watch *watch, struct kp_family *family);
 
 /* late.c */
 /* Unless it `is_running`, the counters start at the thread's exec. */

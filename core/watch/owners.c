@@ -41,12 +41,12 @@ static size_t blocked_event(const struct kp_report *report)
 
 /* A spike may be in any event, so a thread ranks by the one of which it has most. */
 static double largest_share(const struct kp_watch *watch, const struct kp_count *changes,
-			    size_t ignored)
+			    size_t ignored, size_t waits)
 {
 	double share = 0;
 
 	for (size_t i = 0; i < watch->report.events.length; i++)
-		if (i != ignored && changes[i].value)
+		if (i != ignored && i != waits && changes[i].value)
 			share = KP_MAX(share, (double)changes[i].value /
 						      (double)KP_MAX(watch->change.counts[i].value,
 								     changes[i].value));
@@ -73,7 +73,7 @@ static struct ranking rank_threads(struct kp_watch *watch, struct kp_family *fam
 {
 	struct kp_report *report = &watch->report;
 	const size_t ignored = blocked_event(report);
-	struct kp_count changes[KP_MAX_EVENTS + 1];
+	struct kp_count changes[KP_MAX_EVENTS + 2];
 	struct ranking ranking = { 0 };
 
 	for (size_t i = 0; i < family->members.length; i++) {
@@ -85,7 +85,8 @@ static struct ranking rank_threads(struct kp_watch *watch, struct kp_family *fam
 			member->before = kp_counts_new(report);
 		find_changes(report, &report->threads.items[i], member, changes);
 
-		const struct owner owner = { i, largest_share(watch, changes, ignored) };
+		const struct owner owner = { i, largest_share(watch, changes, ignored,
+							      family->scene.wait_event) };
 
 		if (owner.share > 0)
 			rank(&ranking, owner);

@@ -2,7 +2,7 @@
 #include "core/base/file.h"
 #include "core/base/sys.h"
 #include "core/events/pfm.h"
-#include "core/sample/unwind.h"
+#include "core/report/off_cpu.h"
 #include "core/watch/family.h"
 
 #include <string.h>
@@ -12,14 +12,9 @@
 #define COUNTS_RING_SIZE ((size_t)128 << 10)
 #define TASKS_RING_SIZE ((size_t)512 << 10)
 #define SAMPLES_RING_SIZE ((size_t)4 << 20)
+#define WAITS_RING_SIZE ((size_t)8 << 20)
+#define SWITCHES_RING_SIZE ((size_t)1 << 20)
 #define LEAST_SAMPLES_RING_SIZE ((size_t)128 << 10)
-
-static void ask_for_records(struct perf_event_attr *attr)
-{
-	attr->sample_type |= KP_RING_SAMPLE_TYPE;
-	attr->sample_id_all = attr->use_clockid = 1;
-	attr->clockid = CLOCK_MONOTONIC;
-}
 
 static void make_plan(struct kp_watch *watch, struct kp_plan *plan, const struct kp_events *events,
 		      enum kp_source source, pid_t tid, struct kp_strings *warnings)
@@ -65,21 +60,42 @@ static int plan_sampling(struct kp_watch *watch, struct kp_plan *plan, const cha
 
 	struct perf_event_attr *attr = &events.items->attr;
 
-	ask_for_records(attr);
-	attr->sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
-			     PERF_SAMPLE_STACK_USER;
-	attr->exclude_callchain_user = 1;
-	attr->sample_regs_user = KP_UNWIND_REGISTERS;
-	attr->sample_stack_user = sampling->stack_size;
+	kp_ask_for_stacks(attr, sampling->stack_size);
 	attr->freq = !sampling->period;
 	attr->sample_period = sampling->period ? sampling->period : frequency;
 	/* With both, the kernel samples every occurrence of a software event. */
-	if (sampling->period)
-		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	if (!sampling->period)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	make_plan(watch, plan, &events, KP_SOURCE_PERF, 0, &unsaid);
 	return plan->nr_groups ? 0
 			       : kp_fail(err, -EINVAL, "cannot sample '%s': %s", name,
 					 events.items->problem);
+}
+
+/* Switches have rings of their own, so that a flood of stacks cannot crowd them out. */
+static int plan_off_cpu(struct kp_watch *watch, struct kp_family *family, struct kp_error *err)
+{
+	const struct kp_events stacks = parse(watch, "context-switches"),
+			       switches = parse(watch, "dummy:u");
+	struct kp_strings unsaid = { 0 };
+
+	if (watch->spec.source == KP_SOURCE_ACCOUNTING)
+		return kp_fail(err, -EINVAL,
+			       "--off-cpu needs perf: unset KPSHIM_SOURCE=accounting");
+	kp_ask_for_stacks(&stacks.items->attr, watch->spec.sampling.stack_size);
+	stacks.items->attr.sample_period = 1;
+	kp_ask_for_records(&switches.items->attr);
+	switches.items->attr.context_switch = 1;
+	make_plan(watch, &family->plans[KP_CHANNEL_WAITS], &stacks, KP_SOURCE_PERF, 0, &unsaid);
+	make_plan(watch, &family->plans[KP_CHANNEL_SWITCHES], &switches, KP_SOURCE_PERF, 0,
+		  &unsaid);
+
+	const char *problem =
+		stacks.items->problem ? stacks.items->problem : switches.items->problem;
+
+	return problem ? kp_fail(err, -EINVAL, "--off-cpu cannot sample context switches: %s",
+				 problem)
+		       : 0;
 }
 
 static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t tid)
@@ -96,6 +112,9 @@ static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t 
 						 (takes_slot || event->problem ||
 						  event->attr.type == KP_TYPE_WAIT))
 			continue;
+		if (watch->spec.sampling.off_cpu &&
+		    kp_equal_any_case(event->name, KP_OFF_CPU_EVENT))
+			continue;
 
 		struct kp_event *copy = kp_push(&watch->report.arena, &events);
 
@@ -105,7 +124,7 @@ static void plan_counts(struct kp_watch *watch, struct kp_family *family, pid_t 
 			PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		copy->attr.inherit_stat =
 			watch->spec.subject != KP_WATCH_TOTALS && !family->attaches_late;
-		ask_for_records(&copy->attr);
+		kp_ask_for_records(&copy->attr);
 	}
 	make_plan(watch, &family->plans[KP_CHANNEL_COUNTS], &events, watch->spec.source, tid,
 		  &watch->report.warnings);
@@ -117,9 +136,9 @@ static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t t
 	struct perf_event_attr *attr = &events.items->attr;
 	struct kp_strings unsaid = { 0 };
 
-	ask_for_records(attr);
+	kp_ask_for_records(attr);
 	attr->task = attr->comm = attr->comm_exec = 1;
-	attr->mmap = attr->mmap2 = watch->spec.sampling.wanted;
+	attr->mmap = attr->mmap2 = watch->spec.sampling.wanted || watch->spec.sampling.off_cpu;
 	make_plan(watch, &family->plans[KP_CHANNEL_TASKS], &events,
 		  watch->spec.source == KP_SOURCE_ACCOUNTING ? KP_SOURCE_ACCOUNTING
 							     : KP_SOURCE_PERF,
@@ -297,7 +316,8 @@ static int attach(struct kp_watch *watch, struct kp_family *family, struct kp_ta
 static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum kp_channel channel,
 			bool redirects)
 {
-	static const size_t sizes[] = { COUNTS_RING_SIZE, TASKS_RING_SIZE, SAMPLES_RING_SIZE };
+	static const size_t sizes[] = { COUNTS_RING_SIZE, TASKS_RING_SIZE, SAMPLES_RING_SIZE,
+					WAITS_RING_SIZE, SWITCHES_RING_SIZE };
 	const struct kp_plan *plan = &family->plans[channel];
 
 	for (size_t cpu = 0; cpu < family->cpus.length; cpu++) {
@@ -317,16 +337,17 @@ static void visit_rings(struct kp_watch *watch, struct kp_family *family, enum k
 					      PERF_EVENT_IOC_SET_OUTPUT, fd);
 				if (redirects || fd < 0)
 					continue;
-				*kp_push(&watch->report.arena, &watch->rings.list) =
-					(struct kp_ring){ .fd = fd,
-							  .tag = channel ? KP_TAG_TASKS + channel -
-										   KP_CHANNEL_TASKS
-									 : event,
-							  .wanted_size = sizes[channel],
-							  .least_size =
-								  channel == KP_CHANNEL_SAMPLES
-									  ? LEAST_SAMPLES_RING_SIZE
-									  : 0 };
+				*kp_push(&watch->report.arena,
+					 &watch->rings.list) = (struct kp_ring){
+					.fd = fd,
+					.tag = channel ? KP_TAG_TASKS + channel - KP_CHANNEL_TASKS
+						       : event,
+					.wanted_size = sizes[channel],
+					.least_size = channel == KP_CHANNEL_SAMPLES ||
+								      channel == KP_CHANNEL_WAITS
+							      ? LEAST_SAMPLES_RING_SIZE
+							      : 0
+				};
 				family->nr_parts[event] += channel == KP_CHANNEL_COUNTS;
 			}
 		}
@@ -364,6 +385,8 @@ int kp_family_open(struct kp_watch *watch, struct kp_family *family, struct kp_e
 	kp_processes_list_threads(watch, &watch->report.arena, &threads);
 	if (spec->subject == KP_WATCH_PROCESS && !threads.length)
 		return kp_fail(err, -ESRCH, "there is no process %d", *spec->pids.items);
+	if (spec->sampling.off_cpu && (ret = plan_off_cpu(watch, family, err)))
+		return ret;
 	if (spec->sampling.wanted &&
 	    (spec->sampling.event || plan_sampling(watch, samples, "cycles", err)))
 		ret = plan_sampling(watch, samples,

@@ -34,7 +34,9 @@ static void take_record(void *context, const struct kp_ring *ring, struct kp_per
 	struct kp_family *family = context;
 	struct kp_sample sample;
 
-	if (record->type == PERF_RECORD_SAMPLE) {
+	if (ring->tag >= KP_TAG_WAITS) {
+		kp_off_cpu_take(family, ring, record);
+	} else if (record->type == PERF_RECORD_SAMPLE) {
 		if (ring->tag != KP_TAG_SAMPLES ||
 		    !kp_sample_decode(&family->plans[KP_CHANNEL_SAMPLES].events.items->attr, record,
 				      &sample))
@@ -218,6 +220,7 @@ static void measure(struct kp_watch *watch)
 
 	drain(watch, family);
 	kp_shortfall_poll(watch, family);
+	kp_off_cpu_measure(watch, family);
 	kp_each(root, &family->roots)
 		kp_root_read(family, root);
 	if (sums_rows)
@@ -287,7 +290,7 @@ static void settle(struct kp_watch *watch, bool is_final)
 {
 	struct kp_family *family = watch->state;
 	const struct kp_plan *plan = &family->plans[KP_CHANNEL_COUNTS];
-	struct kp_count whole[KP_MAX_EVENTS + 1];
+	struct kp_count whole[KP_MAX_EVENTS + 2];
 	uint64_t reading[KP_MAX_WORDS] = { 0 };
 
 	memcpy(whole, watch->sums, watch->report.events.length * sizeof(*whole));
@@ -309,6 +312,7 @@ static void settle(struct kp_watch *watch, bool is_final)
 		return;
 	note_losses(watch, family, nr_missing);
 	kp_shortfall_note(watch, family);
+	kp_off_cpu_finish(watch, family);
 	kp_scene_name_stacks(&family->scene);
 }
 
@@ -355,5 +359,7 @@ int kp_watch_tasks(struct kp_watch *watch, struct kp_error *err)
 		column.scope = samples->events.items->attr.exclude_kernel ? "user" : column.scope;
 		family->sampled_event = kp_report_add_event(report, &column);
 	}
+	if (watch->spec.sampling.off_cpu)
+		kp_off_cpu_begin(family);
 	return 0;
 }

@@ -24,6 +24,7 @@ struct kp_sampling {
 	const char *event;	    /* NULL: cycles, or cpu-clock without a PMU */
 	uint64_t frequency, period; /* one of them */
 	uint32_t stack_size;
+	bool off_cpu; /* with or without `wanted` */
 };
 
 struct kp_watch_spec {

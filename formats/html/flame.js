@@ -72,6 +72,7 @@ function flameGraph({ report, hints }) {
   if (report.events[hints.lead]?.source === "simulated" && profiled.has(hints.lead)) event.value = hints.lead;
   const search = element("input", { type: "search", placeholder: "Search functions", "aria-label": "Search functions", input: () => draw(zoomed) });
   const status = element("span", { class: "dim", role: "status" });
+  const meaning = element("span", { class: "dim" });
   const detail = element("p", { class: "dim" }, "Click a frame, or press Enter on it, to zoom. Arrow keys move, and Escape zooms out.");
   const graph = element("div", { class: "flame", keydown: onKey });
   let root, zoomed, frames;
@@ -102,10 +103,11 @@ function flameGraph({ report, hints }) {
   }
 
   function rebuild() {
+    meaning.textContent = report.events[event.value]?.name === "off-cpu-time" ? "Widths are the time that threads were blocked." : "";
     root = stackTree(report, thread.value < 0 ? rows : [rows[thread.value]], Number(event.value));
     draw(root);
   }
 
   rebuild();
-  return section("Flame graph", element("div", { class: "controls" }, search, thread, event, element("button", { click: () => draw(root) }, "Reset zoom"), status), graph, detail);
+  return section("Flame graph", element("div", { class: "controls" }, search, thread, event, element("button", { click: () => draw(root) }, "Reset zoom"), meaning, status), graph, detail);
 }

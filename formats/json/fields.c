@@ -25,6 +25,8 @@ const struct kp_field kp_report_fields[] = {
 	FIELD(report, nr_commands, NUMBER),
 	FIELD(report, nr_ranks, NUMBER),
 	FIELD(report, nr_top_functions, NUMBER),
+	FIELD(report, moment_stride, NUMBER),
+	FIELD(report, shortest_wait_ns, NUMBER),
 	END,
 };
 

@@ -66,3 +66,6 @@ int kp_json_next(struct kp_json_input *input, struct kp_report *report, struct k
 void kp_json_input_deinit(struct kp_json_input *input);
 /* The first report alone. */
 int kp_json_read(FILE *file, struct kp_report *report, struct kp_error *err);
+
+/* moments.c: false if the list, which may be NULL, is damaged. */
+bool kp_moments_read(const json_t *list, struct kp_report *report, struct kp_row *row);

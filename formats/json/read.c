@@ -199,6 +199,9 @@ static void read_rows(struct reader *reader, const json_t *owner, const char *ke
 		read_leaves(reader, object, "cpus", &row->cpus);
 		read_leaves(reader, object, "threads", &row->threads);
 		read_profile(reader, member(reader, object, "profile", JSON_ARRAY, false), row);
+		if (!kp_moments_read(member(reader, object, "moments", JSON_ARRAY, false),
+				     reader->report, row))
+			refuse(reader, "moments", "a list of times with known stacks and events");
 	}
 }
 

@@ -191,6 +191,23 @@ static void set_inner_rows(struct writer *writer, json_t *object, const char *ke
 	set(writer, object, key, array);
 }
 
+/* Lists of numbers, as keys would make them three times as long. */
+static json_t *moments_value(struct writer *writer, const struct kp_row *row)
+{
+	json_t *array = json_array();
+
+	kp_each(moment, &row->moments) {
+		const int64_t numbers[] = { moment->at_ns, moment->stack, moment->event,
+					    moment->length_ns };
+		json_t *item = json_array();
+
+		kp_each_in(number, numbers, KP_LENGTH(numbers) - (moment->length_ns == KP_NONE))
+			check(writer, json_array_append_new(item, json_integer(*number)));
+		check(writer, json_array_append_new(array, item));
+	}
+	return array;
+}
+
 static json_t *row_value(struct writer *writer, const struct kp_row *row)
 {
 	json_t *object = leaf_value(writer, row);
@@ -207,6 +224,8 @@ static json_t *row_value(struct writer *writer, const struct kp_row *row)
 				      array, fields_value(writer, kp_weight_fields, weight)));
 		set(writer, object, "profile", array);
 	}
+	if (row->moments.length)
+		set(writer, object, "moments", moments_value(writer, row));
 	return object;
 }
 

@@ -1,4 +1,5 @@
 /* What the stacks say: the hottest functions, and where threads were created. */
+#include "core/report/off_cpu.h"
 #include "core/sample/demangle.h"
 #include "formats/summary/summary.h"
 
@@ -74,12 +75,14 @@ static void add_functions(const struct kp_view *view, struct kp_table *table,
 void kp_show_hottest(const struct kp_view *view)
 {
 	const struct kp_report *report = view->report;
-	const size_t event = kp_report_sampled_event(report, view->lead);
+	const size_t waits = kp_report_find_event(report, KP_OFF_CPU_EVENT);
+	const size_t event =
+		kp_report_sampled_event(report, view->lead == waits ? KP_NOT_FOUND : view->lead);
 	KP_AUTO_TABLE table = { 0 };
 	const struct kp_index ambiguous =
 		kp_ambiguous_labels(&table.arena, &view->report->threads, view->by);
 
-	if (event == KP_NOT_FOUND)
+	if (event == KP_NOT_FOUND || event == waits)
 		return;
 
 	const struct kp_row **sorted = kp_rows_sorted(&table.arena, &report->threads, event);

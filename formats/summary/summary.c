@@ -298,6 +298,7 @@ void kp_show_summary(const struct kp_view *view)
 		kp_show_functions(view, view->top == SIZE_MAX ? SIZE_MAX
 							      : KP_MIN(view->top, MAX_FUNCTIONS));
 	kp_show_hottest(view);
+	kp_show_waits(view);
 	kp_show_creators(view);
 	show_notes(view, &arena);
 }

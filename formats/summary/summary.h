@@ -47,4 +47,5 @@ void kp_show_functions(const struct kp_view *view, size_t most);
 
 /* stacks.c */
 void kp_show_hottest(const struct kp_view *view);
+void kp_show_waits(const struct kp_view *view);
 void kp_show_creators(const struct kp_view *view);

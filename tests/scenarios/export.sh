@@ -77,8 +77,10 @@ test_perfetto() {
 		any(.name == "thread_name" and .args.name == "touch-700" and .tid == $thread.tid),
 		(one(.[] | select(.ph == "X" and .tid == $thread.tid)).ts * 1000
 			| near($report.process.started_monotonic_ns + $thread.start_ns; 2)),
-		(map(select(.name == "page-faults (thread \($thread.tid))").args.value) | add == ($thread | faults)),
-		(map(select(.name == "page-faults").args.value) | length == 4 and add == ($report | faults)))'
+		(def area($name): map(select(.name == $name)) | [range(1; length) as $i
+			| .[$i - 1].args["events/s"] * (.[$i].ts - .[$i - 1].ts) / 1e6] | add;
+		(area("page-faults (thread \($thread.tid))") | near($thread | faults; 1)),
+		(area("page-faults") | near($report | faults; 1))))'
 
 	kpshim export --to perfetto "$SAMPLES/watch.jsonl" >cpus
 	expect cpus '.traceEvents | map(select(.ph == "C").name) | unique

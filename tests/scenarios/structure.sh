@@ -68,5 +68,5 @@ test_the_help_and_the_completion_have_every_export_format() {
 	# shellcheck disable=SC2016
 	expect_equal "$(bash -c '. "$0"; COMP_WORDS=(kpshim export --to ""); COMP_CWORD=3; _kpshim; echo "${COMPREPLY[*]}"' \
 		"$ROOT/cli/completion.bash")" "$accepted"
-	must_fail 2 '--by applies to csv and html' kpshim export --to github --by name .
+	must_fail 2 '--by applies to csv, folded and html' kpshim export --to github --by name .
 }
