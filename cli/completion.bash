@@ -29,7 +29,7 @@ _kpshim() {
 			_kpshim_offer "thread name routine process program command benchmark rank region cpu function
 				interval interval,thread interval,cpu"
 		else
-			_kpshim_offer "thread name routine process program command benchmark rank region cpu function"
+			_kpshim_offer "thread name routine process program command benchmark rank region cpu function region,thread region,rank"
 		fi
 		;;
 	--regions) _kpshim_offer "openmp mpi" "${current%"${current##*,}"}" ;;

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "core/report/graft.h"
 #include "formats/json/json.h"
 
 #include <dirent.h>
@@ -156,7 +157,7 @@ bool kp_try_report(const char *path, struct kp_report *report)
 	return is_report;
 }
 
-void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_report *report)
+static void load(const struct kp_inputs *inputs, size_t entry, struct kp_report *report)
 {
 	struct kp_last_document *last = inputs->last;
 	const struct kp_location *location = &inputs->locations.items[entry];
@@ -181,6 +182,23 @@ void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_repo
 	if (ret <= 0)
 		kp_die("%s: it changed while it was being read", input->path);
 	fclose(last->json.file);
+}
+
+void kp_inputs_load(const struct kp_inputs *inputs, size_t entry, struct kp_report *report)
+{
+	const struct kp_outsider *outsider = inputs->overlaps.sightings.items[entry].outsider;
+	struct kp_graft graft = { .outside = report };
+	struct kp_report inside;
+
+	load(inputs, entry, report);
+	if (!outsider || !outsider->insiders.length)
+		return;
+	kp_each(insider, &outsider->insiders) {
+		load(inputs, *insider, &inside);
+		kp_graft_add(&graft, &inside);
+		kp_report_deinit(&inside);
+	}
+	kp_graft_finish(&graft);
 }
 
 const char *kp_log_path(const char *output)
@@ -220,6 +238,7 @@ static void catalog_file(struct kp_inputs *inputs, uint32_t number)
 					      (uint32_t)report.process.pid,
 					      (uint32_t)report.process.ppid,
 					      offset };
+		kp_overlaps_note(&inputs->arena, &inputs->overlaps, &report, entry->is_copy);
 		if (is_merged)
 			kp_inputs_add_to_merge(&inputs->merge, &report);
 		/* A watch that was killed, or still runs, has its intervals in its log. */
@@ -264,7 +283,10 @@ static void mark_stale(struct kp_inputs *inputs)
 	for (size_t i = 0; i < catalog->entries.length; i++)
 		launches[inputs->locations.items[i].file] = catalog->entries.items[i].launch;
 	kp_each(location, &inputs->locations) {
-		const size_t root = inputs->files.items[location->file].directory
+		const bool is_left_out =
+			inputs->overlaps.sightings.items[location - inputs->locations.items]
+				.is_left_out;
+		const size_t root = inputs->files.items[location->file].directory && !is_left_out
 					    ? root_file_of(inputs, location)
 					    : KP_NOT_FOUND;
 
@@ -273,11 +295,39 @@ static void mark_stale(struct kp_inputs *inputs)
 	}
 }
 
+/* Sorts the reports anew, with those whose work another one holds as copies. */
+static void catalog_without_overlaps(struct kp_inputs *inputs)
+{
+	struct kp_catalog *catalog = &inputs->catalog;
+	struct kp_report report;
+
+	kp_arena_deinit(&catalog->arena);
+	*catalog = (struct kp_catalog){ .tag = catalog->tag,
+					.splits_commands = catalog->splits_commands,
+					.keeps_rows = catalog->keeps_rows };
+	for (size_t i = 0; i < inputs->locations.length; i++) {
+		struct kp_location *location = &inputs->locations.items[i];
+
+		if (inputs->overlaps.sightings.items[i].is_left_out) {
+			kp_push(&catalog->arena, &catalog->entries)->is_copy = true;
+			/* It will not be chosen, so the merge made on the way is made again. */
+			location->is_merged = true;
+			continue;
+		}
+		kp_inputs_load(inputs, i, &report);
+		kp_catalog_add(catalog, &report, inputs->files.items[location->file].directory);
+		kp_report_deinit(&report);
+	}
+}
+
 void kp_inputs_scan(struct kp_inputs *inputs)
 {
+	inputs->overlaps = (struct kp_overlaps){ 0 };
 	inputs->last = kp_arena_alloc(&inputs->arena, sizeof(*inputs->last));
 	for (uint32_t i = 0; i < inputs->files.length; i++)
 		catalog_file(inputs, i);
+	if (kp_overlaps_find(&inputs->arena, &inputs->overlaps))
+		catalog_without_overlaps(inputs);
 	mark_stale(inputs);
 }
 

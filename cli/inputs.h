@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "core/report/catalog.h"
+#include "core/report/overlaps.h"
 #include "formats/json/json.h"
 
 struct kp_input_file {
@@ -34,6 +35,7 @@ struct kp_inputs {
 	struct kp_index paths;
 	uint32_t nr_directories;
 	struct kp_catalog catalog;
+	struct kp_overlaps overlaps; /* among the catalog's entries */
 	struct kp_merge merge;
 	bool skims;	     /* only totals are wanted */
 	bool has_open_watch; /* a log stands in for its report */

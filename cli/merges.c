@@ -151,6 +151,10 @@ void kp_inputs_tell_left_out(const struct kp_inputs *inputs, const char *label)
 		kp_tell("%sleft out %s from before the last 'kpshim run' in the same directory; "
 			"name their files to read them, or run with --append",
 			label, kp_show_number_of(arena, catalog->nr_superseded, "older run"));
+	if (inputs->overlaps.nr_left_out)
+		kp_tell("left out the counts of %s: that work was seen both from inside and from "
+			"outside",
+			kp_show_number_of(arena, inputs->overlaps.nr_left_out, "report"));
 	if (catalog->nr_stale)
 		kp_tell("%sleft out the files of %s whose first report has been replaced", label,
 			kp_show_number_of(arena, catalog->nr_stale, "stale run"));

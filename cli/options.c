@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LONGEST_DURATION_NS 1e18
 
@@ -108,6 +109,12 @@ size_t kp_option_choice(const char *option, const char *text, const char *const 
 
 enum kp_grouping kp_option_grouping(const char *text)
 {
+	const char *comma = strchr(text, ',');
+
+	if (comma)
+		text = kp_print(&kp_scratch, "%s,%s",
+				trimmed(kp_print(&kp_scratch, "%.*s", (int)(comma - text), text)),
+				trimmed(comma + 1));
 	return (enum kp_grouping)kp_option_choice("--by", text, kp_grouping_names, KP_NR_GROUPINGS);
 }
 

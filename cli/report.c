@@ -106,14 +106,23 @@ static void show_joint_changes(const struct kp_inputs *inputs, struct kp_view vi
 	kp_show_summary(&view);
 }
 
+static bool has_regions(const struct kp_report *report, bool in_a_rank)
+{
+	kp_each(row, &report->threads)
+		if (row->regions.length && (!in_a_rank || row->rank != KP_NONE))
+			return true;
+	return false;
+}
+
 static void check_grouping(const struct kp_report *report, enum kp_grouping by)
 {
 	if (by == KP_BY_CPU && !report->cpus.length)
 		kp_die("these reports have no rows for CPUs; those come from 'kpshim watch' with "
 		       "-a, -C or -G, and from imports");
-	if (by == KP_BY_REGION &&
-	    !(report->threads.length && report->threads.items->regions.length))
+	if ((by == KP_BY_REGION || kp_shows_spread(by)) && !has_regions(report, false))
 		kp_tell("these reports have no regions; programs mark them with kpshim.h");
+	else if (by == KP_BY_REGION_RANK && !has_regions(report, true))
+		kp_tell("no process with regions has an MPI or Slurm rank; try --by region,thread");
 }
 
 static void print_json(struct kp_inputs *inputs, const struct kp_view *view, size_t most_functions)
@@ -123,6 +132,11 @@ static void print_json(struct kp_inputs *inputs, const struct kp_view *view, siz
 	if (view->by == KP_BY_FUNCTION)
 		json_object_set_new(lists, "functions",
 				    kp_functions_json(view->report, view->lead, most_functions));
+	if (kp_shows_spread(view->by))
+		json_object_set_new(
+			lists, "spreads",
+			kp_spreads_json(view->report, view->by,
+					view->is_lead_chosen ? view->lead : KP_NOT_FOUND));
 	/* A verdict or an export must be able to take the sum apart again. */
 	if (inputs->catalog.benchmarks.length > 1) {
 		const struct kp_reports benchmarks = kp_inputs_benchmarks(inputs);
@@ -167,6 +181,7 @@ static int run(int argc, char **argv)
 		view.report = kp_inputs_merge_with_rows(&inputs);
 	view.lead = sort ? kp_option_event("--sort", sort, view.report)
 			 : kp_report_lead_event(view.report);
+	view.is_lead_chosen = sort;
 	kp_inputs_describe(&inputs, "read ");
 	kp_inputs_note_ongoing(&inputs, &inputs.merge.report);
 	check_grouping(view.report, view.by);
@@ -200,9 +215,10 @@ const struct kp_command kp_report_command = {
 	"Given several snapshots of a process, it shows what changed between them.\n\n"
 	"  --by WHAT      thread, name, routine, process, program, command, benchmark, rank, "
 	"region,\n"
-	"                 cpu or function (thread; or name, for more than 200 files)\n"
+	"                 cpu or function (thread; or name, for more than 200 files);\n"
+	"                 region,thread or region,rank for each region's spread and imbalance\n"
 	"  --sort EVENT   the event that sorts the rows and gives their share\n"
-	"                 (CPU time; or instructions, if simulated)\n"
+	"                 (CPU time; or instructions, if simulated; regions go by wall time)\n"
 	"  --top N|all    rows in each table (25)\n"
 	"  --json         print one merged report; by function, with the list 'functions'\n",
 	run

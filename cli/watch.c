@@ -233,7 +233,9 @@ static void show_live(struct job *job)
 	const struct kp_terminal terminal = kp_terminal_of(stdout);
 	const struct kp_row *change = &job->watch.change;
 	struct kp_report now = job->watch.report;
-	struct kp_view view = { &terminal, &now, KP_BY_THREAD, kp_report_lead_event(&now), 0 };
+	struct kp_view view = {
+		&terminal, &now, KP_BY_THREAD, kp_report_lead_event(&now), 0, false
+	};
 
 	now.arena = (struct kp_arena){ 0 };
 	now.final = true;
@@ -363,7 +365,7 @@ static void finish(struct job *job)
 	if (job->textfile)
 		write_textfile(job);
 	kp_show_summary(&(struct kp_view){ &terminal, report, KP_BY_THREAD,
-					   kp_report_lead_event(report), SUMMARY_ROWS });
+					   kp_report_lead_event(report), SUMMARY_ROWS, false });
 }
 
 static int run(int argc, char **argv)

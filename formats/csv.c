@@ -64,6 +64,21 @@ static void put_region(FILE *file, const struct kp_row *row)
 	put_number(file, row->calls);
 }
 
+static void put_region_of_rank(FILE *file, const struct kp_row *row)
+{
+	put_region(file, row);
+	put_number(file, row->rank);
+}
+
+static void put_region_of_thread(FILE *file, const struct kp_row *row)
+{
+	put_region_of_rank(file, row);
+	put_number(file, row->pid);
+	put_number(file, row->tid);
+	put_text(file, row->program);
+	fputc(',', file);
+}
+
 static void put_names(FILE *file, const struct kp_row *row)
 {
 	put_text(file, row->name);
@@ -138,12 +153,32 @@ static struct kp_rows function_rows(struct kp_arena *arena, const struct kp_expo
 	return rows;
 }
 
+/* Every thread's regions, with its ids, and its name as their `program`. */
+static struct kp_rows owned_regions(struct kp_arena *arena, const struct kp_report *report)
+{
+	struct kp_rows rows = { 0 };
+
+	kp_each(owner, &report->threads) {
+		kp_each(region, &owner->regions) {
+			struct kp_row *row = kp_push(arena, &rows);
+
+			*row = *region;
+			row->rank = owner->rank;
+			row->pid = owner->pid;
+			row->tid = owner->tid;
+			row->program = owner->name;
+		}
+	}
+	return rows;
+}
+
 struct table {
 	const struct kp_export *export;
 	const char *heading;
 	void (*put_keys)(FILE *, const struct kp_row *);
 	/* The columns after the events, which are there only if some row needs them. */
 	bool has_benchmark, has_failure, has_partial;
+	size_t nr_times; /* of regions */
 };
 
 static struct kp_rows rows_of(struct kp_arena *arena, const struct table *table,
@@ -155,9 +190,8 @@ static struct kp_rows rows_of(struct kp_arena *arena, const struct table *table,
 		return interval_parts(arena, report, table->put_keys == put_interval_cpu);
 	if (table->put_keys == put_names)
 		return function_rows(arena, table->export, report);
-	if (table->put_keys == put_region)
-		return report->threads.length ? report->threads.items->regions
-					      : (struct kp_rows){ 0 };
+	if (table->nr_times)
+		return owned_regions(arena, report);
 	return table->put_keys == put_cpu	? report->cpus
 	       : table->put_keys == put_context ? report->contexts
 						: report->threads;
@@ -190,6 +224,20 @@ static void put_count(FILE *file, const struct kp_column *event, const struct kp
 		fprintf(file, "%lu", count->value);
 }
 
+static const char *const time_titles[] = { "elapsed_ns", "min_ns", "max_ns", "slowest_thread_ns" };
+
+static void put_times(FILE *file, const struct kp_row *row, size_t nr_times)
+{
+	const int64_t times[] = { row->elapsed_ns, row->min_ns, row->max_ns,
+				  row->slowest_thread_ns };
+
+	kp_each_in(ns, times, KP_MIN(nr_times, KP_LENGTH(times))) {
+		fputc(',', file);
+		if (*ns != KP_NONE)
+			fprintf(file, "%ld", *ns);
+	}
+}
+
 static void put_rows(const struct table *table, const struct kp_result *result)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
@@ -214,6 +262,7 @@ static void put_rows(const struct table *table, const struct kp_result *result)
 		put_last(file, table->has_benchmark, report->benchmark);
 		put_last(file, table->has_failure, result->failure);
 		put_last(file, table->has_partial, partial);
+		put_times(file, row, table->nr_times);
 		fputs("\r\n", file);
 	}
 }
@@ -237,7 +286,14 @@ static struct table table_for(const struct kp_export *export)
 	if (!report->threads.length && report->contexts.length)
 		return (struct table){ export, "context,start_ns,end_ns", .put_keys = put_context };
 	if (export->by == KP_BY_REGION && report->threads.length)
-		return (struct table){ export, "region,calls", .put_keys = put_region };
+		return (struct table){ export, "region,calls", .put_keys = put_region,
+				       .nr_times = 3 };
+	if (export->by == KP_BY_REGION_THREAD)
+		return (struct table){ export, "region,calls,rank,pid,tid,name",
+				       .put_keys = put_region_of_thread, .nr_times = 3 };
+	if (export->by == KP_BY_REGION_RANK)
+		return (struct table){ export, "region,calls,rank", .put_keys = put_region_of_rank,
+				       .nr_times = 4 };
 	return (struct table){
 		export, "pid,tid,name,start_routine,program,state,rank,nr_threads,start_ns,end_ns",
 		.put_keys = put_thread
@@ -262,6 +318,8 @@ void kp_write_csv(const struct kp_export *export)
 	put_last(file, table.has_benchmark, "benchmark");
 	put_last(file, table.has_failure, "failed");
 	put_last(file, table.has_partial, "partial");
+	kp_each_in(title, time_titles, table.nr_times)
+		put_last(file, true, *title);
 	fputs("\r\n", file);
 	kp_each(result, &export->results)
 		put_rows(&table, result);

@@ -1,5 +1,7 @@
 #include "simulator/regions.h"
 
+#include "core/report/region_name.h"
+
 #define NAME_SIZE 128
 #define MAX_DEPTH 64
 #define MAX_REGIONS 4096
@@ -30,6 +32,7 @@ static struct kp_simulated_region *add_region(struct kp_simulated_thread *thread
 {
 	struct kp_simulated_region *parent = thread->region;
 	const char *above = parent->record ? parent->record->path : "";
+	char part[KP_ESCAPED_SIZE(NAME_SIZE)];
 
 	if (parent->depth == MAX_DEPTH || thread->nr_regions == MAX_REGIONS) {
 		kp_remark(KP_RECORD_NOTE,
@@ -44,10 +47,11 @@ static struct kp_simulated_region *add_region(struct kp_simulated_thread *thread
 	region->next_sibling = parent->first_child;
 	region->depth = parent->depth + 1;
 	VG_(strcpy)(region->name, name);
+	kp_escape_region(part, name);
 	region->record =
-		kp_record_add(sizeof(*region->record) + VG_(strlen)(above) + VG_(strlen)(name) + 2);
+		kp_record_add(sizeof(*region->record) + VG_(strlen)(above) + VG_(strlen)(part) + 2);
 	region->record->thread = thread->number;
-	VG_(sprintf)(region->record->path, "%s%s%s", above, parent->record ? "/" : "", name);
+	VG_(sprintf)(region->record->path, "%s%s%s", above, parent->record ? "/" : "", part);
 	kp_record_commit(region->record, KP_RECORD_REGION);
 	thread->nr_regions++;
 	return parent->first_child = region;

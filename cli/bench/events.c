@@ -38,7 +38,10 @@ static const char *identify(const char *name, struct kp_limited_event *event)
 
 int kp_limited_event(const char *subject, struct kp_limited_event *event, struct kp_error *err)
 {
-	*event = (struct kp_limited_event){ .is_time = kp_equal_any_case(subject, KP_ELAPSED) };
+	const char *last = strrchr(subject, ':');
+
+	last = last ? last + 1 + strspn(last + 1, " ") : subject;
+	*event = (struct kp_limited_event){ .is_time = kp_equal_any_case(last, KP_ELAPSED) };
 	if (event->is_time || kp_equal_any_case(subject, KP_MAX_RSS))
 		return 0;
 

@@ -1,6 +1,7 @@
 #include "core/report/run.h"
 #include "cli/run/child.h"
 #include "cli/run/input.h"
+#include "cli/run/inside.h"
 #include "cli/run/losses.h"
 #include "cli/run/regions.h"
 #include "cli/run/remainder.h"
@@ -25,10 +26,10 @@ struct job {
 	char **command;
 	uint64_t nr_runs, nr_warmups;
 	int64_t interval_ns;
-	bool appends, is_quiet, simulates, sizes_stacks;
+	bool appends, is_quiet, simulates, sizes_stacks, stays_outside;
 	struct kp_simulator simulator;
 	const char *output, *name;
-	const char *preload;   /* LD_PRELOAD=..., unless we count from outside */
+	const char *preload;   /* LD_PRELOAD=..., unless we count from outside alone */
 	const char *libraries; /* LD_LIBRARY_PATH=..., if the shim needs the release's libpfm4 */
 	const char *batch_started_at;
 	const char *regions;
@@ -103,6 +104,7 @@ static void take_option(struct job *job, int option, int argc, char **argv)
 		job->sizes_stacks = true;
 		break;
 	default:
+		job->stays_outside = true;
 		break;
 	}
 	sampling->wanted |= !strchr("IOBS", option);
@@ -189,16 +191,18 @@ static const char *library_path_for(const char *shim, const char *events)
 
 static void choose_method(struct job *job)
 {
-	const char *why = job->spec.subject == KP_WATCH_TOTALS ? kp_why_no_preload(job->command[0])
-							       : NULL,
-		   *shim = kp_find_part("libkpshim.so");
+	const char *why = kp_why_no_preload(job->command[0]), *shim = kp_find_part("libkpshim.so");
 
-	if (why) {
+	if (why && job->spec.subject == KP_WATCH_TOTALS) {
 		kp_tell("%s is %s program, so it is counted from outside", job->command[0], why);
 		job->spec.subject = KP_WATCH_TREE;
 	}
-	if (job->spec.subject == KP_WATCH_TREE)
+	if (job->spec.subject == KP_WATCH_TREE && (why || !shim || job->stays_outside)) {
+		/* The user's own shim joins the run, or it would report the same work again. */
+		if (kp_shim_is_preloaded())
+			job->preload = kp_print(&kp_scratch, "LD_PRELOAD=%s", getenv("LD_PRELOAD"));
 		return;
+	}
 	if (!shim)
 		kp_die("libkpshim.so is not beside this command: install both, or use --outside");
 	job->libraries = library_path_for(shim, job->spec.events);
@@ -221,6 +225,12 @@ static void open_directory(struct job *job)
 	kp_directory_news(&job->directory);
 }
 
+/* Otherwise it is not loaded, or only adds to the counts from outside. */
+static bool shim_counts(const struct job *job)
+{
+	return job->preload && job->spec.subject == KP_WATCH_TOTALS;
+}
+
 /* To the shim, a percent sign starts a placeholder. */
 static const char *as_pattern(const char *path)
 {
@@ -238,18 +248,19 @@ static void start_command(const struct job *job, struct kp_child *child, struct 
 	const struct kp_run run = { .id = run_id,
 				    .output_hash = kp_run_hash(output, job->name),
 				    .output = output };
+	const char *events = shim_counts(job) ? job->spec.events : kp_events_for_inside(watch);
 	struct kp_strings variables = { 0 };
 
 	if (job->preload) {
 		kp_strings_add(&kp_scratch, &variables, job->preload);
 		kp_strings_addf(&kp_scratch, &variables, "KPSHIM_OUTPUT=%s", output);
 		kp_strings_add(&kp_scratch, &variables, kp_run_format(&kp_scratch, &run));
-		kp_strings_add(&kp_scratch, &variables, KP_MARK_LOSSES);
+		if (shim_counts(job))
+			kp_strings_add(&kp_scratch, &variables, KP_MARK_LOSSES);
 		if (job->name)
 			kp_strings_addf(&kp_scratch, &variables, "KPSHIM_NAME=%s", job->name);
-		if (job->spec.events)
-			kp_strings_addf(&kp_scratch, &variables, "KPSHIM_EVENTS=%s",
-					job->spec.events);
+		if (events)
+			kp_strings_addf(&kp_scratch, &variables, "KPSHIM_EVENTS=%s", events);
 		kp_strings_add(&kp_scratch, &variables, job->libraries);
 	}
 	kp_push(&kp_scratch, &variables);
@@ -278,12 +289,15 @@ static void save(struct job *job, const struct kp_child *child, struct kp_report
 	const char *stem = kp_print(&kp_scratch, "%skpshim.%.100s.%d", job->directory.path,
 				    kp_basename(job->command[0]), child->pid);
 	const char *path = kp_print(&kp_scratch, "%s.run.json", stem);
+	const struct kp_strings taken = job->preload && !shim_counts(job)
+						? kp_take_inside(report, &job->directory)
+						: (struct kp_strings){ 0 };
 
 	describe_process(job, child, report);
 	if (!job->batch_started_at && !job->appends)
 		job->batch_started_at = kp_arena_copy(&kp_scratch, report->process.started_at);
 	report->batch_started_at = job->batch_started_at;
-	if (job->preload)
+	if (shim_counts(job))
 		kp_keep_remainder(report, &job->directory, child->has_survivors, &job->inputs);
 	else if (child->has_survivors && !job->simulates)
 		kp_report_warn(
@@ -292,6 +306,8 @@ static void save(struct job *job, const struct kp_child *child, struct kp_report
 	for (int attempt = 2; !access(path, F_OK); attempt++)
 		path = kp_print(&kp_scratch, "%s.%d.run.json", stem, attempt);
 	kp_save_report(path, report);
+	kp_each(file, &taken)
+		unlink(*file);
 	kp_inputs_add(&job->inputs, path);
 }
 
@@ -315,7 +331,7 @@ static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
 	watch.report.benchmark = job->name;
 	/* The shim says the same, as does the summary. */
 	kp_each_in(warning, watch.report.warnings.items,
-		   job->is_quiet && !job->preload && !job->inputs.files.length && !is_warmup
+		   job->is_quiet && !shim_counts(job) && !job->inputs.files.length && !is_warmup
 			   ? watch.report.warnings.length
 			   : 0)
 		kp_tell("%s", *warning);
@@ -427,7 +443,7 @@ const struct kp_command kp_run_command = {
 	"  --real-random         with it, keep random numbers random; counts may then vary\n"
 	"  --outside             count without preloading; static, Go and 32-bit programs always "
 	"are\n\n"
-	"These count from outside too:\n"
+	"These count from outside too, and preload the shim for regions, routines and ranks:\n"
 	"  -I, --interval TIME   add intervals, such as 100ms\n"
 	"  --sample [EVENT]      sample stacks (cycles, or cpu-clock); an EVENT needs -- after it\n"
 	"  -F, --frequency HZ    samples a second (999)\n"

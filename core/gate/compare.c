@@ -25,7 +25,8 @@ static const char *event_after_region(const struct kp_report *report, const char
 {
 	for (const char *colon = subject; (colon = strchr(colon, ':')); colon++)
 		if (kp_report_find_event(report, colon + 1 + strspn(colon + 1, " ")) !=
-		    KP_NOT_FOUND)
+			    KP_NOT_FOUND ||
+		    kp_equal_any_case(colon + 1 + strspn(colon + 1, " "), KP_ELAPSED))
 			return colon + 1 + strspn(colon + 1, " ");
 	return NULL;
 }

@@ -46,6 +46,31 @@ struct kp_shift kp_shift_of_series(struct kp_comparison *comparison,
 	return kp_shift_between(arena, samples[0], samples[1], tail);
 }
 
+/* Limits, and baselines from before slashes were escaped, may spell one either way. */
+static bool is_spelling_of(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += *a == '\\' && a[1] == '/';
+		b += *b == '\\' && b[1] == '/';
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
+}
+
+static const struct kp_series *find_region(const struct kp_repeats *repeats, const char *region,
+					   const char *event)
+{
+	const struct kp_series *exact = kp_repeats_find(repeats, KP_BY_REGION, region, event);
+
+	if (exact || !strchr(region, '/'))
+		return exact;
+	kp_each(series, &repeats->series)
+		if (series->kind == KP_BY_REGION && series->name &&
+		    is_spelling_of(series->name, region) && kp_equal_any_case(series->event, event))
+			return series;
+	return NULL;
+}
+
 const struct kp_series *kp_find_subject(const struct kp_report *report, const char *subject)
 {
 	const struct kp_series *series = kp_repeats_find(report->repeats, KP_TOTAL, NULL, subject);
@@ -55,8 +80,7 @@ const struct kp_series *kp_find_subject(const struct kp_report *report, const ch
 	for (const char *colon = subject; !series && (colon = strchr(colon, ':')); colon++) {
 		kp_format(region, sizeof(region), "%.*s", (int)(colon - subject), subject);
 		kp_format(event, sizeof(event), "%s", colon + 1);
-		series = kp_repeats_find(report->repeats, KP_BY_REGION, kp_trim(region),
-					 kp_trim(event));
+		series = find_region(report->repeats, kp_trim(region), kp_trim(event));
 	}
 	return series;
 }

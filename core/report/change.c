@@ -1,6 +1,7 @@
 /* The difference between two reports of one process. */
 #include "core/report/life.h"
 #include "core/report/merge.h"
+#include "core/report/regions.h"
 
 #include <string.h>
 
@@ -38,7 +39,7 @@ static void subtract_thread(size_t nr_events, const struct kp_row *later,
 			if (!kp_equal(region->name, old->name))
 				continue;
 			subtract_counts(nr_events, region->counts, old->counts);
-			region->calls -= KP_MIN(region->calls, old->calls);
+			kp_region_subtract(region, old);
 		}
 	}
 }

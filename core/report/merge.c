@@ -1,5 +1,7 @@
 #include "core/report/merge.h"
 
+#include "core/report/regions.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -110,7 +112,7 @@ static int64_t add_capped(int64_t a, int64_t b)
 
 /* Regions by name, or CPUs by number. `owner` tells the lists apart. */
 static void add_inner_rows(const struct input *in, int64_t owner, struct kp_rows *into,
-			   const struct kp_rows *from)
+			   const struct kp_rows *from, int64_t nr_threads)
 {
 	kp_each(row, from) {
 		const char *name = keep(in->merge, row->name);
@@ -121,8 +123,9 @@ static void add_inner_rows(const struct input *in, int64_t owner, struct kp_rows
 
 		sum->name = name;
 		sum->cpu = row->cpu;
-		if (row->calls != KP_NONE)
-			sum->calls = add_capped(sum->calls, row->calls);
+		kp_region_add(sum, row);
+		if (in->merge->by == KP_BY_REGION_RANK)
+			kp_region_note_thread(sum, row, nr_threads);
 		add_counts(in, sum->counts, row->counts);
 	}
 }
@@ -171,7 +174,7 @@ static size_t group_of(const struct input *in, const struct kp_row *row)
 	struct kp_merge *merge = in->merge;
 	int64_t key[3] = { 0 };
 
-	if (merge->by == KP_BY_THREAD)
+	if (merge->by == KP_BY_THREAD || merge->by == KP_BY_REGION_THREAD)
 		return merge->report.threads.length;
 	if (merge->by == KP_BY_NAME || (merge->by == KP_BY_ROUTINE && !row->start_routine))
 		key[0] = (intptr_t)row->name;
@@ -183,7 +186,7 @@ static size_t group_of(const struct input *in, const struct kp_row *row)
 		key[0] = (intptr_t)(row->command ? row->command : row->program);
 	else if (merge->by == KP_BY_BENCHMARK)
 		key[0] = (intptr_t)row->benchmark;
-	else if (merge->by == KP_BY_RANK)
+	else if (merge->by == KP_BY_RANK || merge->by == KP_BY_REGION_RANK)
 		key[0] = row->rank;
 	else if (merge->by == KP_BY_PROCESS)
 		memcpy(key,
@@ -220,7 +223,7 @@ static void join(struct kp_row *group, const struct kp_row *member)
 	group->end_ns = KP_MAX(group->end_ns, member->end_ns);
 }
 
-static void add_thread(const struct input *in, const struct kp_row *row, size_t lead)
+static void add_thread(const struct input *in, const struct kp_row *row, struct kp_load load)
 {
 	struct kp_merge *merge = in->merge;
 	struct kp_report *merged = &merge->report;
@@ -237,7 +240,7 @@ static void add_thread(const struct input *in, const struct kp_row *row, size_t 
 	if (at == merged->threads.length) {
 		member.counts = kp_counts_new(merged);
 		*kp_push(&merged->arena, &merged->threads) = member;
-		kp_push(&merged->arena, &merge->busiest);
+		kp_push(&merged->arena, &merge->loads);
 	} else {
 		join(&merged->threads.items[at], &member);
 	}
@@ -245,12 +248,10 @@ static void add_thread(const struct input *in, const struct kp_row *row, size_t 
 	struct kp_row *group = &merged->threads.items[at];
 
 	add_counts(in, group->counts, row->counts);
-	add_inner_rows(in, (int64_t)at, &group->regions, &row->regions);
+	add_inner_rows(in, (int64_t)at, &group->regions, &row->regions, row->nr_threads);
 	add_profile(in, at, group, row);
-	if (lead != KP_NOT_FOUND && in->columns[lead] == merge->lead)
-		merge->busiest.items[at] = KP_MAX(merge->busiest.items[at],
-						  (double)row->counts[lead].value /
-							  (double)KP_MAX(row->nr_threads, 1));
+	merge->loads.items[at].busiest += load.busiest;
+	merge->loads.items[at].mean += load.mean;
 }
 
 static void add_rest(const struct input *in)
@@ -262,7 +263,7 @@ static void add_rest(const struct input *in)
 
 	if (at == merge->report.threads.length) {
 		kp_row_add(&merge->report, &merge->report.threads)->benchmark = key.benchmark;
-		kp_push(&merge->report.arena, &merge->busiest);
+		kp_push(&merge->report.arena, &merge->loads);
 	}
 	if (report->unattributed || !report->threads.length)
 		add_counts(in, merge->report.threads.items[at].counts,
@@ -391,7 +392,7 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 			    .report = report,
 			    .origin_ns = kp_axis_origin(&merge->axis, report),
 			    .is_simulated = kp_report_is_simulated(report) };
-	char memory[1024] __attribute__((aligned(16)));
+	char memory[4096] __attribute__((aligned(16)));
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena scratch;
 	struct kp_report *merged = &merge->report;
 	const size_t lead = kp_report_lead_event(report);
@@ -412,12 +413,20 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 	map_stacks(&in, &scratch);
 	take_head(&in);
 	add_counts(&in, merged->totals, report->totals);
-	kp_each(row, &report->threads)
-		add_thread(&in, row, lead);
+
+	const struct kp_load *loads = merge->by != KP_BY_THREAD && report->threads.length &&
+						      lead != KP_NOT_FOUND &&
+						      in.columns[lead] == merge->lead
+					      ? kp_team_loads(&scratch, report, lead)
+					      : NULL;
+
+	for (size_t i = 0; i < report->threads.length; i++)
+		add_thread(&in, &report->threads.items[i],
+			   loads ? loads[i] : (struct kp_load){ 0 });
 	/* A benchmark's row is its whole total, also what no thread has. */
 	if (merge->by == KP_BY_BENCHMARK && report->benchmark)
 		add_rest(&in);
-	add_inner_rows(&in, KP_NONE, &merged->cpus, &report->cpus);
+	add_inner_rows(&in, KP_NONE, &merged->cpus, &report->cpus, 1);
 	append_rows(&in, &merged->intervals, &report->intervals);
 	append_rows(&in, &merged->contexts, &report->contexts);
 	if (report->unattributed && !merged->unattributed)
@@ -446,17 +455,14 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 					 &merged->unattributed[i]);
 		total->partial |= total->known && is_mixed;
 	}
-	for (size_t i = 0;
-	     merge->by != KP_BY_THREAD && merge->lead != KP_NOT_FOUND && i < merged->threads.length;
-	     i++) {
+	for (size_t i = 0; i < merged->threads.length; i++) {
 		struct kp_row *row = &merged->threads.items[i];
-		const uint64_t sum = row->counts[merge->lead].value;
+		const struct kp_load *load = &merge->loads.items[i];
 
-		if (row->nr_threads > 1 && sum)
+		if (row->nr_threads > 1 && load->mean > 0)
 			*kp_push(&merged->arena, &row->metrics) =
 				(struct kp_metric){ .name = "imbalance",
-						    .real = merge->busiest.items[i] *
-							    (double)row->nr_threads / (double)sum };
+						    .real = load->busiest / load->mean };
 	}
 	kp_axis_settle(&merge->axis, merged, merge->first_ns);
 	if (merge->has_simulated)

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "core/report/axis.h"
+#include "core/report/teams.h"
 
 struct kp_merge {
 	struct kp_report report;
 	enum kp_grouping by;
 	struct kp_axis axis;
 	struct kp_index texts, groups, inner_rows, stacks;
-	KP_LIST(size_t) positions; /* of inner rows and weights in their lists, by key */
-	KP_LIST(double) busiest;   /* each group's largest member */
+	KP_LIST(size_t) positions;     /* of inner rows and weights in their lists, by key */
+	KP_LIST(struct kp_load) loads; /* of each group's teams */
 	size_t nr_with_event[KP_MAX_REPORT_EVENTS]; /* among reports of the shim */
 	size_t nr_from_shim;
 	size_t lead;

@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const kp_grouping_names[] = { "thread",  "name",	"routine",   "process",
-					  "program", "command", "benchmark", "rank",
-					  "region",  "cpu",	"function" };
+const char *const kp_grouping_names[] = { "thread",	"name",	   "routine",	"process",
+					  "program",	"command", "benchmark", "rank",
+					  "region",	"cpu",	   "function",	"region,thread",
+					  "region,rank" };
 
 /* Lists of counts have room to spare, so that few new events need a copy. */
 static size_t room_for(size_t length)

@@ -21,10 +21,17 @@ enum kp_grouping {
 	KP_BY_REGION,
 	KP_BY_CPU,
 	KP_BY_FUNCTION,
+	KP_BY_REGION_THREAD,
+	KP_BY_REGION_RANK,
 	KP_NR_GROUPINGS
 };
 
 extern const char *const kp_grouping_names[KP_NR_GROUPINGS];
+
+static inline bool kp_shows_spread(enum kp_grouping by)
+{
+	return by == KP_BY_REGION_THREAD || by == KP_BY_REGION_RANK;
+}
 
 struct kp_reports {
 	struct kp_report **items;

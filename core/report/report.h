@@ -75,7 +75,10 @@ struct kp_row {
 	int64_t start_ns;
 	int64_t end_ns;
 	int64_t calls;
-	int64_t nr_threads; /* in a row that stands for several */
+	int64_t elapsed_ns;	   /* a region's wall time */
+	int64_t min_ns, max_ns;	   /* of one call */
+	int64_t slowest_thread_ns; /* in a rank's region */
+	int64_t nr_threads;	   /* in a row that stands for several */
 	int64_t created_at;
 	const char *name;
 	const char *program;
@@ -92,16 +95,20 @@ struct kp_row {
 	KP_LIST(struct kp_moment) moments;
 };
 
-#define KP_BLANK_ROW                             \
-	((struct kp_row){ .pid = KP_NONE,        \
-			  .tid = KP_NONE,        \
-			  .cpu = KP_NONE,        \
-			  .id = KP_NONE,         \
-			  .rank = KP_NONE,       \
-			  .start_ns = KP_NONE,   \
-			  .end_ns = KP_NONE,     \
-			  .calls = KP_NONE,      \
-			  .nr_threads = KP_NONE, \
+#define KP_BLANK_ROW                                    \
+	((struct kp_row){ .pid = KP_NONE,               \
+			  .tid = KP_NONE,               \
+			  .cpu = KP_NONE,               \
+			  .id = KP_NONE,                \
+			  .rank = KP_NONE,              \
+			  .start_ns = KP_NONE,          \
+			  .end_ns = KP_NONE,            \
+			  .calls = KP_NONE,             \
+			  .elapsed_ns = KP_NONE,        \
+			  .min_ns = KP_NONE,            \
+			  .max_ns = KP_NONE,            \
+			  .slowest_thread_ns = KP_NONE, \
+			  .nr_threads = KP_NONE,        \
 			  .created_at = KP_NONE })
 
 struct kp_process {

@@ -11,6 +11,8 @@
  */
 #define KP_MARK "kpshim-signal-"
 #define KP_MARK_PID "\1"
+/* What the shim's short-lived tasks call themselves, for those who look from outside. */
+#define KP_HELPER_NAME "kpshim-helper"
 /* The value that `kpshim snap` sends with its signal. */
 #define KP_SNAP_VALUE 0x6b70736e
 

@@ -27,23 +27,22 @@ static const char *basis_of(struct kp_catalog *catalog, const char *source, cons
 
 /* Reports of one run mostly come together, so most parts join the term before them. */
 static struct kp_term *term_for(const struct input *in, enum kp_grouping kind, const char *name,
-				size_t event, const char *basis)
+				const char *event, const char *unit, const char *basis)
 {
 	struct kp_catalog *catalog = in->catalog;
 	struct kp_launch *launch = &catalog->launches.items[in->launch];
-	const intptr_t key[] = { kind, (intptr_t)name, (intptr_t)in->events[event] };
+	const intptr_t key[] = { kind, (intptr_t)name, (intptr_t)event };
 	const size_t at = kp_index_add(&catalog->arena, &catalog->series_keys, key, sizeof(key));
 
 	if (at == catalog->tallies.length)
-		*kp_push(&catalog->arena, &catalog->tallies) = (struct kp_tally){
-			{ .kind = kind, .name = name, .event = in->events[event] },
-			.launch = UINT32_MAX
-		};
+		*kp_push(&catalog->arena, &catalog->tallies) =
+			(struct kp_tally){ { .kind = kind, .name = name, .event = event },
+					   .launch = UINT32_MAX };
 
 	struct kp_tally *tally = &catalog->tallies.items[at];
 
 	if (!tally->series.unit)
-		tally->series.unit = keep(catalog, in->report->events.items[event].unit);
+		tally->series.unit = keep(catalog, unit);
 	if (tally->launch != in->launch || launch->terms.items[tally->term].basis != basis) {
 		tally->launch = in->launch;
 		tally->term = (uint32_t)launch->terms.length;
@@ -65,7 +64,7 @@ static void add_counts(const struct input *in, enum kp_grouping kind, const char
 			continue;
 
 		struct kp_term *term = term_for(
-			in, kind, name, i,
+			in, kind, name, in->events[i], event->unit,
 			!count->known	? NULL
 			: count->source ? basis_of(in->catalog, count->source, event->scope)
 					: in->bases[i]);
@@ -73,6 +72,17 @@ static void add_counts(const struct input *in, enum kp_grouping kind, const char
 		term->partial |= count->partial || !count->known;
 		term->value += count->known ? kp_count_real(event, count) : 0;
 	}
+}
+
+static void add_region(const struct input *in, const struct kp_row *region)
+{
+	const char *name = keep(in->catalog, region->name ? region->name : "");
+
+	add_counts(in, KP_BY_REGION, name, region->counts);
+	if (region->elapsed_ns != KP_NONE)
+		term_for(in, KP_BY_REGION, name, keep(in->catalog, KP_ELAPSED), "ns",
+			 keep(in->catalog, "wall time"))
+			->value += (double)region->elapsed_ns;
 }
 
 /* module+0x1234 changes with every build, so such threads go by their name. */
@@ -103,8 +113,7 @@ static void add_rows(const struct input *in, struct kp_arena *scratch)
 
 		add_counts(in, KP_BY_THREAD, name_of(row), row->counts);
 		kp_each(region, &row->regions)
-			add_counts(in, KP_BY_REGION, region->name ? region->name : "",
-				   region->counts);
+			add_region(in, region);
 		if (program)
 			add_counts(in, KP_BY_PROGRAM, program, row->counts);
 		if (command && !kp_equal(command, previous))

@@ -82,7 +82,7 @@ struct kp_family {
 	struct kp_count sampled;	  /* since then */
 	size_t sampled_event;
 	KP_LIST(struct kp_process_time) process_times; /* beside the watch's processes */
-	struct kp_blocks waits; /* with no `scene` unless they are wanted */
+	struct kp_blocks waits;			       /* with no `scene` unless they are wanted */
 	int64_t polled_ns;
 	int64_t waits_due_ns, titles_due_ns, tree_due_ns;
 	int64_t split_from_ns;	   /* the start of the last interval that was kept */

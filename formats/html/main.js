@@ -54,9 +54,10 @@ function functionTable(side) {
 function otherTables(side) {
   const { report } = side;
   const regions = report.threads.flatMap((thread) => (thread.regions ?? []).map((region) => ({ ...region, thread: threadLabel(thread) })));
-  const time = (title, value) => ({ title, value, show: (row) => showAmount(value(row), "ns") });
+  const time = (title, value) => ({ title, value, show: (row) => (value(row) == null ? "" : showAmount(value(row), "ns")) });
   return [
-    regions.length > 0 && section("Regions", counterTable(side, [keyColumn("region", (row) => row.name), keyColumn("thread", (row) => row.thread), { title: "calls", value: (row) => row.calls }], regions)),
+    regions.length > 0 && section("Regions", counterTable(side, [keyColumn("region", (row) => row.name), keyColumn("thread", (row) => row.thread), { title: "calls", value: (row) => row.calls },
+      ...["elapsed", "min", "max"].map((title) => time(title, (row) => row[`${title}_ns`]))], regions)),
     report.cpus?.length > 0 && section("CPUs", counterTable(side, [keyColumn("cpu", (row) => row.cpu, false)], report.cpus)),
     report.contexts?.length > 0 && section("GPU contexts", counterTable(side, [keyColumn("context", (row) => (row.id == null ? "idle" : `0x${row.id.toString(16)}`)),
       time("from", (row) => row.start_ns - report.contexts[0].start_ns), time("lasted", (row) => row.end_ns - row.start_ns)], report.contexts, true)),

@@ -69,3 +69,5 @@ int kp_json_read(FILE *file, struct kp_report *report, struct kp_error *err);
 
 /* moments.c: false if the list, which may be NULL, is damaged. */
 bool kp_moments_read(const json_t *list, struct kp_report *report, struct kp_row *row);
+/* spreads.c: see kp_spreads_of(). */
+json_t *kp_spreads_json(const struct kp_report *report, enum kp_grouping by, size_t event);

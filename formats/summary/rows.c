@@ -1,6 +1,7 @@
 /* The table in which each row has its share and its counts. */
 #include "core/report/derived.h"
 #include "core/report/life.h"
+#include "core/report/regions.h"
 #include "core/sample/demangle.h"
 #include "formats/summary/summary.h"
 
@@ -44,6 +45,21 @@ const struct kp_row **kp_rows_sorted(struct kp_arena *arena, const struct kp_row
 	return sorted;
 }
 
+static int longest_first(const void *a, const void *b)
+{
+	const struct kp_row *left = *(const struct kp_row *const *)a,
+			    *right = *(const struct kp_row *const *)b;
+
+	if (left->elapsed_ns == right->elapsed_ns)
+		return (left > right) - (left < right);
+	return left->elapsed_ns < right->elapsed_ns ? 1 : -1;
+}
+
+const char *kp_show_time(struct kp_arena *arena, int64_t ns)
+{
+	return ns == KP_NONE ? NULL : kp_show_amount(arena, (double)ns, "ns");
+}
+
 static const char *number_text(struct kp_arena *arena, int64_t number)
 {
 	return number == KP_NONE ? NULL : kp_print(arena, "%ld", number);
@@ -61,9 +77,11 @@ const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enu
 		label = row->command ? row->command : row->program;
 	else if (by == KP_BY_BENCHMARK)
 		label = row->benchmark;
-	else if (by == KP_BY_RANK)
+	else if (by == KP_BY_RANK || by == KP_BY_REGION_RANK)
 		label = row->rank == KP_NONE ? "(no rank)" : number_text(arena, row->rank);
-	return label && *label ? label : by >= KP_BY_REGION ? "(all)" : "(unnamed)";
+	return label && *label				    ? label
+	       : by >= KP_BY_REGION && !kp_shows_spread(by) ? "(all)"
+							    : "(unnamed)";
 }
 
 static const char *title_of(const struct kp_view *view, const char *event)
@@ -117,8 +135,12 @@ static void add_columns(struct layout *layout)
 			KP_SHRINKS | (layout->ambiguous.keys.length ? KP_SPARE : 0));
 	kp_table_column(table, "pid", KP_RIGHT | KP_SPARE);
 	kp_table_column(table, details[layout->kind], KP_RIGHT);
+	kp_table_column(table, "elapsed", KP_RIGHT);
+	kp_table_column(table, "min", KP_RIGHT);
+	kp_table_column(table, "max", KP_RIGHT);
 	kp_table_column(table, "share", KP_RIGHT);
-	kp_table_column(table, layout->life.is_whole ? "its life" : "", KP_LEFT);
+	kp_table_column(table, layout->life.is_whole ? "its life" : "",
+			layout->kind == KP_REGION_ROWS ? KP_SPARE : KP_LEFT);
 	kp_table_column(table, "mostly", KP_LEFT);
 	for (size_t i = 0; i < view->report->events.length; i++) {
 		layout->ratios[i] = kp_ratio_for(view->report, i);
@@ -136,6 +158,7 @@ static void add_names(const struct layout *layout, const struct kp_row *row)
 	struct kp_table *table = layout->table;
 	struct kp_arena *arena = &table->arena;
 	const enum kp_grouping by = layout->view->by;
+	const int64_t times[] = { row->elapsed_ns, row->min_ns, row->max_ns };
 	const char *id = NULL, *label = row->name, *routine = NULL, *pid = NULL,
 		   *detail = number_text(arena, row->calls);
 
@@ -177,6 +200,9 @@ static void add_names(const struct layout *layout, const struct kp_row *row)
 	kp_table_cell(table, KP_DIM, routine);
 	kp_table_cell(table, KP_DIM, pid);
 	kp_table_cell(table, KP_NORMAL, detail);
+	kp_each_in(ns, times, KP_LENGTH(times))
+		kp_table_cell(table, KP_NORMAL,
+			      layout->kind == KP_REGION_ROWS ? kp_show_time(arena, *ns) : NULL);
 }
 
 static void add_bars(const struct layout *layout, const struct kp_row *row, double share)
@@ -274,6 +300,8 @@ void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum k
 	const struct kp_row **sorted = kp_rows_sorted(
 		&table.arena, rows, kind >= KP_CONTEXT_ROWS ? KP_NOT_FOUND : view->lead);
 
+	if (kind == KP_REGION_ROWS && !view->is_lead_chosen && kp_regions_have_times(rows))
+		qsort(sorted, rows->length, sizeof(struct kp_row *), longest_first);
 	for (size_t i = 0; i < KP_MIN(rows->length, view->top); i++)
 		add_row(&layout, sorted[i]);
 	rest.counts = kind == KP_THREAD_ROWS ? view->report->unattributed : NULL;

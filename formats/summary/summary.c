@@ -198,8 +198,7 @@ static void show_pools(const struct kp_view *view, const struct kp_report *pools
 	for (size_t i = 0; i < pools->threads.length && nr_shown < MAX_POOLS; i++) {
 		const struct kp_row *pool = sorted[i];
 
-		if (!pool->metrics.length || !pool->start_routine ||
-		    kp_equal(pool->start_routine, "main"))
+		if (!pool->metrics.length || !pool->start_routine)
 			continue;
 		if (!nr_shown++)
 			fputc('\n', view->terminal->file);
@@ -286,6 +285,11 @@ void kp_show_summary(const struct kp_view *view)
 	show_intervals(view);
 	if (view->by == KP_BY_FUNCTION) {
 		kp_show_functions(view, view->top);
+		show_notes(view, &arena);
+		return;
+	}
+	if (kp_shows_spread(view->by)) {
+		kp_show_spreads(view);
 		show_notes(view, &arena);
 		return;
 	}

@@ -9,8 +9,9 @@ struct kp_view {
 	const struct kp_terminal *terminal;
 	const struct kp_report *report; /* its threads already grouped */
 	enum kp_grouping by;
-	size_t lead; /* the event that sorts rows and draws bars, or KP_NOT_FOUND */
-	size_t top;  /* rows of a table, at most */
+	size_t lead;	     /* the event that sorts rows and draws bars, or KP_NOT_FOUND */
+	size_t top;	     /* rows of a table, at most */
+	bool is_lead_chosen; /* by the user, so it ranks regions too, in place of wall time */
 };
 
 void kp_show_summary(const struct kp_view *view);
@@ -28,6 +29,8 @@ void kp_show_rows(const struct kp_view *view, const struct kp_rows *rows, enum k
 /* The rows, largest `event` first. */
 const struct kp_row **kp_rows_sorted(struct kp_arena *arena, const struct kp_rows *rows,
 				     size_t event);
+/* NULL for KP_NONE. */
+const char *kp_show_time(struct kp_arena *arena, int64_t ns);
 /* What a group of threads goes by. */
 const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enum kp_grouping by);
 
@@ -41,6 +44,9 @@ const char *kp_telling_label(struct kp_arena *arena, const struct kp_index *ambi
 /* The thread with most of an event in these intervals, or NULL. */
 const char *kp_owner_label(struct kp_arena *arena, const struct kp_report *report, size_t event,
 			   size_t first, size_t end);
+
+/* spreads.c: regions by thread or by rank. */
+void kp_show_spreads(const struct kp_view *view);
 
 /* functions.c */
 void kp_show_functions(const struct kp_view *view, size_t most);

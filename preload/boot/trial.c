@@ -102,6 +102,7 @@ static void try_calls(void *context)
 	trial->leeway = KP_MAY_RAISE_LIMIT;
 	kp_sys_long(SYS_memfd_create, NULL, -1);
 	trial->leeway = KP_MAY_MARK;
+	kp_name_helper();
 	kp_call_in_clone(NULL, do_nothing, KP_CLONE_ASIDE);
 	kp_call_in_clone(NULL, do_nothing, KP_CLONE_ASIDE | CLONE_FILES);
 	kp_sys_long(SYS_wait4, kp_call_in_clone(NULL, do_nothing, KP_CLONE_WITH_OWN_LIMITS), NULL,

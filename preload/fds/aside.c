@@ -47,6 +47,7 @@ static void run_errand(void *context)
 {
 	struct errand *errand = context;
 
+	kp_name_helper();
 	if (!leave_table(errand))
 		return;
 	errand->job(errand->context);

@@ -17,6 +17,12 @@ struct kp_span {
 
 #define KP_NO_SPAN ((struct kp_span){ 0, -1 })
 
+/* In a task of ours, so that a count from outside does not take it for one of the host's. */
+static inline void kp_name_helper(void)
+{
+	kp_sys_long(SYS_prctl, PR_SET_NAME, KP_HELPER_NAME);
+}
+
 /* Runs `job` aside. Where no thread can be had, it runs in place, and the host's dup2 waits. */
 void kp_aside(kp_job *job, void *context, struct kp_span kept);
 /* The same, but in place where no other thread could notice and a number is free. */

@@ -66,6 +66,7 @@ static void copy_under_own_limit(void *context)
 {
 	struct batch *batch = context;
 
+	kp_name_helper();
 	if (set_soft_limit(batch->zone, (rlim_t)batch->zone->end))
 		copy_all(batch);
 }

@@ -108,6 +108,9 @@ bool kp_before_prctl(long option, long mode, long filter)
 {
 	if (option == PR_TASK_PERF_EVENTS_DISABLE && kp_config.plan.nr_groups)
 		kp_with_table(note_stop, NULL);
+	/* The vDSO's clock would fault. */
+	if (option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
+		kp_functions.quick_clock = NULL;
 	return option == PR_SET_SECCOMP &&
 	       kp_before_seccomp(mode == SECCOMP_MODE_STRICT ? SECCOMP_SET_MODE_STRICT
 							     : SECCOMP_SET_MODE_FILTER,

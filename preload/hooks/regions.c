@@ -2,6 +2,8 @@
  * Entering and leaving a known region takes no lock, and a signal handler may
  * do the same in the middle of it, or never return: a region is the current one before it opens
  * and after it closes, so the handler's regions are always other ones.
+ *
+ * The clock is read outside the counters, so that it adds nothing to a region's own counts.
  */
 #include "preload/hooks/regions.h"
 
@@ -130,7 +132,7 @@ static inline void set_closing(struct kp_region *region, bool is_closing)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Closes an open region. `now` may be its next sum. */
+/* Closes an open region, once its next times are written. `now` may be its next sum. */
 static inline void charge(const struct kp_thread *thread, struct kp_region *region,
 			  const uint64_t *now)
 {
@@ -144,6 +146,17 @@ static inline void charge(const struct kp_thread *thread, struct kp_region *regi
 	kp_region_close(region, steps);
 }
 
+/* The call goes on afterwards, so its time is only held. */
+static void suspend(const struct kp_thread *thread, struct kp_region *region, const uint64_t *now,
+		    uint64_t ticks)
+{
+	const uint64_t valid = kp_region_steps(region) >> 1 & 1;
+
+	region->times[valid ^ 1] = region->times[valid];
+	region->held = ticks - region->began;
+	charge(thread, region, now);
+}
+
 static void outside_regions(struct kp_thread *thread, kp_job *job, void *context)
 {
 	const uint64_t mask = kp_set_signal_mask(UINT64_MAX);
@@ -151,18 +164,25 @@ static void outside_regions(struct kp_thread *thread, kp_job *job, void *context
 
 	memset(now, 0, sizeof(now));
 	read_now(thread, now);
+
+	uint64_t ticks = kp_ticks();
+
 	for (struct kp_region *open = thread->region; open->parent; open = open->parent) {
 		open->is_suspended = kp_region_steps(open) & 1 && !open->is_closing;
 		if (open->is_suspended)
-			charge(thread, open, now);
+			suspend(thread, open, now, ticks);
 	}
 	job(context);
+	ticks = kp_ticks();
 	read_now(thread, now);
 	for (struct kp_region *open = thread->region; open->parent; open = open->parent) {
 		if (!open->is_suspended)
 			continue;
 		memcpy(open->entered, now, sizeof(now));
+		open->began = ticks - open->held;
 		kp_region_open(open);
+		atomic_thread_fence(memory_order_release);
+		open->held = 0;
 	}
 	kp_set_signal_mask(mask);
 }
@@ -238,6 +258,7 @@ static inline void enter(struct kp_thread *thread, struct kp_region *region)
 	make_current(thread, region);
 	region->calls++;
 	set_closing(region, false);
+	region->began = kp_ticks();
 }
 
 static __attribute__((noinline)) void begin_any_region(const char *name)
@@ -275,6 +296,7 @@ static __attribute__((noinline)) void close_region(struct kp_thread *thread,
 
 	if (steps & 1) {
 		read_now(thread, next);
+		kp_region_time(region, steps);
 		charge(thread, region, next);
 	}
 	make_current(thread, region->parent);
@@ -361,6 +383,7 @@ KP_EXPORT void kpshim_region_end(const char *name)
 		close_region(thread, region);
 		return;
 	}
+	kp_region_time(region, steps);
 	kp_block_sum(KP_WORD_VALUES + nr_members, next, kp_region_sum(region, steps), next,
 		     region->entered);
 	kp_region_close(region, steps);

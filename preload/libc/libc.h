@@ -104,7 +104,8 @@ struct kp_libc {
 extern KP_HIDDEN struct kp_functions {
 	bool are_found;
 	bool is_musl;
-	const char *is_single_threaded; /* or NULL */
+	const char *is_single_threaded;			  /* or NULL */
+	int (*quick_clock)(clockid_t, struct timespec *); /* the vDSO's, or NULL */
 	struct kp_next next;
 	struct kp_libc libc;
 } kp_functions;

@@ -60,6 +60,7 @@ void kp_functions_find(void)
 	kp_functions.is_musl = libc && !used->on_exit;
 	kp_functions.is_single_threaded =
 		kp_first_symbol(kp_first_module(), "__libc_single_threaded");
+	kp_functions.quick_clock = kp_first_symbol(kp_first_module(), "__vdso_clock_gettime");
 	kp_functions.are_found = true;
 }
 

@@ -1,6 +1,7 @@
 #include "preload/report/gather.h"
 
 #include "core/base/file.h"
+#include "core/report/region_name.h"
 #include "preload/fds/aside.h"
 #include "preload/report/jansson.h"
 #include "preload/report/title.h"
@@ -78,11 +79,21 @@ static void fill_region_counts(struct kp_count *counts, const uint64_t *reading)
 
 static const char *region_path(struct kp_arena *arena, const struct kp_region *region)
 {
-	const char *path = region->name;
+	char name[KP_ESCAPED_SIZE(KP_REGION_NAME_SIZE)];
+	const char *path = kp_arena_copy(arena, kp_escape_region(name, region->name));
 
-	while ((region = region->parent)->parent)
-		path = kp_arena_format(arena, "%s/%s", region->name, path);
+	while (path && (region = region->parent)->parent)
+		path = kp_arena_format(arena, "%s/%s", kp_escape_region(name, region->name), path);
 	return path;
+}
+
+static void fill_times(struct kp_row *row, const struct kp_region *region)
+{
+	row->elapsed_ns = kp_ticks_ns(region->times->total);
+	if (region->lacks_extremes || region->times->shortest > region->times->longest)
+		return;
+	row->min_ns = kp_ticks_ns(region->times->shortest);
+	row->max_ns = kp_ticks_ns(region->times->longest);
 }
 
 static void add_regions(struct kp_arena *arena, struct kp_row *row, const struct kp_region *region)
@@ -99,6 +110,7 @@ static void add_regions(struct kp_arena *arena, struct kp_row *row, const struct
 		inner->name = region_path(arena, region);
 		inner->calls = (int64_t)region->calls;
 		inner->counts = counts;
+		fill_times(inner, region);
 		fill_region_counts(counts, region->words);
 	}
 }

@@ -19,6 +19,7 @@ static struct kp_region *allocate(const struct kp_locked *locked)
 	/* Touching all of it now keeps its page faults out of the counts. */
 	memset(region, 0, size);
 	region->literal = region->name;
+	region->times[0].shortest = UINT64_MAX;
 	region->sums[0] = region->words;
 	region->sums[1] = region->words + nr_words;
 	region->entered = region->words + 2 * nr_words;
@@ -65,8 +66,26 @@ static bool is_before(const uint64_t *now, const uint64_t *entered)
 	return false;
 }
 
-/* Gives its calls, and in `counts` its sum and the open call so far. */
-static uint64_t read_region(const struct kp_region *region, const uint64_t *now, uint64_t *counts)
+/* An open call will last longer yet, so it is the shortest only if it is the first. */
+static struct kp_times times_so_far(const struct kp_region *region, uint64_t steps)
+{
+	const struct kp_times ended = region->times[steps >> 1 & 1];
+	const uint64_t began = region->began, held = region->held, now = kp_ticks();
+
+	if (!(steps & 1) && !held)
+		return ended;
+
+	struct kp_times times =
+		kp_times_with_call(ended, steps & 1 ? now - KP_MIN(began, now) : held);
+
+	if (ended.shortest <= ended.longest)
+		times.shortest = ended.shortest;
+	return times;
+}
+
+/* Gives its calls, and in `counts` and `times` its sum and the open call so far. */
+static uint64_t read_region(const struct kp_region *region, const uint64_t *now, uint64_t *counts,
+			    struct kp_times *times)
 {
 	const struct kp_plan *plan = &kp_config.plan;
 	uint64_t entered[KP_MAX_WORDS];
@@ -77,6 +96,7 @@ static uint64_t read_region(const struct kp_region *region, const uint64_t *now,
 		memcpy(counts, kp_region_sum(region, steps), kp_reading_size());
 		if (steps & 1)
 			memcpy(entered, region->entered, kp_reading_size());
+		*times = times_so_far(region, steps);
 		atomic_thread_fence(memory_order_acquire);
 		if (kp_region_steps(region) != steps)
 			continue;
@@ -94,11 +114,15 @@ static uint64_t read_region(const struct kp_region *region, const uint64_t *now,
 static void settle(struct kp_region *to, const struct kp_region *from, const uint64_t *now)
 {
 	uint64_t counts[KP_MAX_WORDS];
+	struct kp_times times;
 
-	to->calls = read_region(from, now, counts) - from->nr_reported_calls;
+	to->calls = read_region(from, now, counts, &times) - from->nr_reported_calls;
+	times.total -= KP_MIN(times.total, from->reported_ticks);
+	to->times[0] = times;
+	to->lacks_extremes = from->lacks_extremes || from->nr_reported_calls;
 	kp_reading_sum(&kp_config.plan, to->words, kp_zero_reading, counts,
 		       from->reported ? from->reported : kp_zero_reading);
-	to->steps = to->nr_reported_calls = 0;
+	to->steps = to->nr_reported_calls = to->reported_ticks = to->held = 0;
 	to->reported = NULL;
 }
 
@@ -135,10 +159,14 @@ void kp_regions_mark_reported(const struct kp_locked *locked, struct kp_region *
 			      const uint64_t *now)
 {
 	for (struct kp_region *region = root; region; region = kp_region_next(region)) {
+		struct kp_times times;
+
 		if (!region->reported)
 			region->reported = kp_arena_take(kp_own_memory(locked), kp_reading_size());
-		if (region->reported)
-			region->nr_reported_calls = read_region(region, now, region->reported);
+		if (!region->reported)
+			continue;
+		region->nr_reported_calls = read_region(region, now, region->reported, &times);
+		region->reported_ticks = times.total;
 	}
 }
 
@@ -151,6 +179,10 @@ static void merge(const struct kp_locked *locked, struct kp_region *into, struct
 	}
 	if (into) {
 		into->calls += from->calls;
+		into->times->total += from->times->total;
+		into->times->shortest = KP_MIN(into->times->shortest, from->times->shortest);
+		into->times->longest = KP_MAX(into->times->longest, from->times->longest);
+		into->lacks_extremes |= from->lacks_extremes;
 		kp_reading_advance(&kp_config.plan, into->words, from->words, kp_zero_reading);
 	}
 	from->next_sibling = free_regions;

@@ -6,11 +6,17 @@
  */
 #pragma once
 
+#include "preload/libc/clock.h"
 #include "preload/process/lock.h"
 
 #define KP_REGION_NAME_SIZE 128
 #define KP_MAX_REGION_DEPTH 64
 #define KP_MAX_REGIONS 4096
+
+/* Wall times, in the ticks of kp_ticks(). Without a call, `shortest` is above `longest`. */
+struct kp_times {
+	uint64_t total, shortest, longest;
+};
 
 /* The root has no name and no parent. */
 struct kp_region {
@@ -23,6 +29,11 @@ struct kp_region {
 	uint64_t *entered; /* the reading at its latest begin; valid while it is open */
 	uint64_t *reported;
 	uint64_t nr_reported_calls;
+	struct kp_times times[2]; /* of the calls that have ended; they go with `sums` */
+	uint64_t began;		  /* valid while it is open */
+	uint64_t held;		  /* the call so far, while it is suspended; or else 0 */
+	uint64_t reported_ticks;
+	bool lacks_extremes; /* settled, with only a part of its calls */
 	bool is_closing;
 	bool is_suspended;
 	char name[KP_REGION_NAME_SIZE];
@@ -52,13 +63,30 @@ static inline uint64_t *kp_region_sum(const struct kp_region *region, uint64_t s
 	return region->sums[steps >> 1 & 1];
 }
 
+static inline struct kp_times kp_times_with_call(struct kp_times times, uint64_t ticks)
+{
+	return (struct kp_times){ times.total + ticks, KP_MIN(times.shortest, ticks),
+				  KP_MAX(times.longest, ticks) };
+}
+
+/* Writes the next times, for a call that ends now. */
+static inline void kp_region_time(struct kp_region *region, uint64_t steps)
+{
+	const uint64_t ticks = kp_ticks() - region->began, valid = steps >> 1 & 1;
+
+	region->times[valid ^ 1] = kp_times_with_call(region->times[valid], ticks);
+}
+
 /* The child with this name, added if need be. NULL without memory. A NULL parent makes a root. */
 struct kp_region *kp_region_child(const struct kp_locked *locked, struct kp_region *parent,
 				  const char *name);
 /* Walks a tree, parents first. */
 struct kp_region *kp_region_next(const struct kp_region *region);
 
-/* In a settled tree nothing is open, and the counts are in `words`. `now` is a thread's reading. */
+/*
+ * In a settled tree nothing is open, the counts are in `words`, and the times come first in
+ * `times`. `now` is a thread's reading.
+ */
 void kp_regions_settle(const struct kp_locked *locked, struct kp_region *root, const uint64_t *now);
 /* Gives a settled copy, as far as memory lasts. */
 struct kp_region *kp_regions_copy(const struct kp_locked *locked, const struct kp_region *root,

@@ -38,7 +38,7 @@ static void write_every_way(const struct kp_report *report, enum kp_grouping by,
 	merged->repeats = kp_catalog_repeats(&catalog, catalog.benchmarks.items);
 	compare_with_itself(merged, &terminal);
 	kp_show_summary(
-		&(struct kp_view){ &terminal, merged, by, kp_report_lead_event(merged), 5 });
+		&(struct kp_view){ &terminal, merged, by, kp_report_lead_event(merged), 5, false });
 	for (size_t i = 0; i < KP_LENGTH(writers); i++)
 		writers[i](&(struct kp_export){
 			nowhere,

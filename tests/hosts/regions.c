@@ -2,6 +2,8 @@
 #include "preload/kpshim.h"
 #include "tests/hosts/host.h"
 
+#include <sys/prctl.h>
+
 static void *nested(void *pages)
 {
 	kpshim_region_begin("outer");
@@ -123,4 +125,66 @@ SCENARIO(empty)
 		kpshim_region_end("empty");
 	}
 	kpshim_region_end("all");
+}
+
+static void nap(const char *name, long ms)
+{
+	kpshim_region_begin(name);
+	usleep((useconds_t)ms * 1000);
+	kpshim_region_end(name);
+}
+
+/* The long call is cut in two by a snapshot, and by the bookkeeping for a new region. */
+SCENARIO(timed)
+{
+	nap("nap", 5);
+	kpshim_region_begin("busy");
+	burn_ms(3);
+	kpshim_region_end("busy");
+	kpshim_region_begin("nap");
+	usleep(100000);
+	kpshim_snapshot();
+	nap("inner", 100);
+	kpshim_region_end("nap");
+	nap("late", 10);
+	kpshim_snapshot();
+}
+
+SCENARIO(slashes)
+{
+	static const char *const outer[] = { "a", "a\\" };
+
+	nap("a/b", 0);
+	for (size_t i = 0; i < 2; i++) {
+		kpshim_region_begin(outer[i]);
+		nap("b", 0);
+		kpshim_region_end(outer[i]);
+	}
+}
+
+static void *member(void *pages)
+{
+	pthread_setname_np(pthread_self(), pages ? "member" : "logger");
+	for (int i = 0; i < (pages ? 2 : 1); i++) {
+		kpshim_region_begin("step");
+		if (pages) {
+			touch_pages((long)pages / 2);
+			usleep((useconds_t)(long)pages * 25);
+		}
+		kpshim_region_end("step");
+	}
+	return NULL;
+}
+
+/* A thread for each number of pages, which also sleeps 50 us for each. 0 makes a helper. */
+SCENARIO(team)
+{
+	for (; *args; args++)
+		run_thread(member, number(*args));
+}
+
+SCENARIO(no_tsc)
+{
+	prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
+	nap("nap", 5);
 }

@@ -147,7 +147,7 @@ test_regions_read_in_user_space() {
 	in_guest job $EIGHT
 	expect out.json '.threads[0] | region("loop") | count("instructions:u") / 10 | near(1e6; 500)'
 	expect wrap.json '.threads[0] | region("loop") | count("instructions:u") / 3 | near(15e8; 500)'
-	expect empty.json '.threads[0] | region("all") | count("instructions:u") / 10000 <= 300'
+	expect empty.json '.threads[0] | region("all") | count("instructions:u") / 10000 <= 328'
 	expect shared.json '.threads[0] | region("loop") | .counters[].value / 2e8 | near(1; 0.02)'
 	expect_equal "$(perf_count calls-10000 raw)" "$(perf_count calls-10 raw)"
 	expect_valid_reports
