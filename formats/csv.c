@@ -179,6 +179,7 @@ struct table {
 	/* The columns after the events, which are there only if some row needs them. */
 	bool has_benchmark, has_failure, has_partial;
 	size_t nr_times; /* of regions */
+	struct kp_columns events;
 };
 
 static struct kp_rows rows_of(struct kp_arena *arena, const struct table *table,
@@ -241,7 +242,7 @@ static void put_times(FILE *file, const struct kp_row *row, size_t nr_times)
 static void put_rows(const struct table *table, const struct kp_result *result)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
-	const struct kp_columns *events = &table->export->report->events;
+	const struct kp_columns *events = &table->events;
 	const struct kp_report *report = result->report;
 	const struct kp_rows rows = rows_of(&arena, table, report);
 	const char *partial = partial_events(&arena, result);
@@ -300,6 +301,24 @@ static struct table table_for(const struct kp_export *export)
 	};
 }
 
+/* A sampled event had its column before the four times were counted, and keeps it. */
+static struct kp_columns ordered_events(struct kp_arena *arena, const struct kp_report *report)
+{
+	struct kp_columns ordered = { 0 };
+	size_t first_time = KP_NOT_FOUND;
+
+	kp_each(event, &report->events) {
+		if (first_time == KP_NOT_FOUND && kp_equal(event->name, "user-time"))
+			first_time = ordered.length;
+		*kp_push(arena, &ordered) = *event;
+		if (first_time == KP_NOT_FOUND || !kp_equal(event->status, "sampled"))
+			continue;
+		memmove(&ordered.items[first_time + 1], &ordered.items[first_time], (ordered.length - 1 - first_time) * sizeof(*event));
+		ordered.items[first_time++] = *event;
+	}
+	return ordered;
+}
+
 void kp_write_csv(const struct kp_export *export)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
@@ -312,7 +331,8 @@ void kp_write_csv(const struct kp_export *export)
 		table.has_partial |= *partial_events(&arena, result) != '\0';
 	}
 	fputs(table.heading, file);
-	kp_each(event, &export->report->events)
+	table.events = ordered_events(&arena, export->report);
+	kp_each(event, &table.events)
 		put_last(file, true, event->name);
 	put_last(file, export->by == KP_BY_COMMAND, "command");
 	put_last(file, table.has_benchmark, "benchmark");

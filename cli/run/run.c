@@ -2,6 +2,7 @@
 #include "cli/run/child.h"
 #include "cli/run/input.h"
 #include "cli/run/inside.h"
+#include "cli/run/job.h"
 #include "cli/run/losses.h"
 #include "cli/run/regions.h"
 #include "cli/run/remainder.h"
@@ -17,143 +18,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MAX_RUNS 100000
 #define SUMMARY_ROWS 12
 #define FEW_FILES 30
-
-struct job {
-	struct kp_watch_spec spec;
-	char **command;
-	uint64_t nr_runs, nr_warmups;
-	int64_t interval_ns;
-	bool appends, is_quiet, simulates, sizes_stacks, stays_outside;
-	struct kp_simulator simulator;
-	const char *output, *name;
-	const char *preload;   /* LD_PRELOAD=..., unless we count from outside alone */
-	const char *libraries; /* LD_LIBRARY_PATH=..., if the shim needs the release's libpfm4 */
-	const char *batch_started_at;
-	const char *regions;
-	struct kp_directory directory;
-	struct kp_inputs inputs;
-};
-
-/* "--sample EVENT" is told from "--sample COMMAND" by what follows. */
-static const char *sampled_event(int argc, char **argv)
-{
-	if (optarg || optind + 1 >= argc || *argv[optind] == '-')
-		return optarg;
-	for (int i = optind + 1; i < argc; i++)
-		if (kp_equal(argv[i], "--"))
-			return argv[optind++];
-	return NULL;
-}
-
-static void take_option(struct job *job, int option, int argc, char **argv)
-{
-	struct kp_sampling *sampling = &job->spec.sampling;
-
-	switch (option) {
-	case 'e':
-		job->spec.events = kp_option_events(job->spec.events, optarg);
-		return;
-	case 'o':
-		job->output = optarg;
-		return;
-	case 'n':
-		job->name = kp_option_name(optarg);
-		return;
-	case 'g':
-		job->regions = kp_option_regions(job->regions, optarg);
-		return;
-	case 'r':
-		job->nr_runs = kp_option_number("-r", optarg, 1, MAX_RUNS);
-		return;
-	case 'w':
-		job->nr_warmups = kp_option_number("--warmup", optarg, 0, MAX_RUNS);
-		return;
-	case 'a':
-		job->appends = true;
-		return;
-	case 'q':
-		job->is_quiet = true;
-		return;
-	case 'm':
-		job->simulates = true;
-		return;
-	case 'R':
-		job->simulator.keeps_randomness = true;
-		return;
-	case 'I':
-		job->interval_ns = kp_option_duration("-I", optarg, KP_MS);
-		break;
-	case 's':
-		sampling->event = sampled_event(argc, argv);
-		break;
-	case 'B':
-		sampling->off_cpu = true;
-		break;
-	case 'F':
-		sampling->frequency = kp_option_number("-F", optarg, 1, 100000);
-		break;
-	case 'c':
-		sampling->period = kp_option_number("--period", optarg, 1, INT64_MAX);
-		break;
-	case 'S':
-		sampling->stack_size = (uint32_t)kp_option_number("--stack-size", optarg, 1, 60)
-				       << 10;
-		job->sizes_stacks = true;
-		break;
-	default:
-		job->stays_outside = true;
-		break;
-	}
-	sampling->wanted |= !strchr("IOBS", option);
-	job->spec.subject = KP_WATCH_TREE;
-}
-
-static void parse(struct job *job, int argc, char **argv)
-{
-	static const struct option options[] = { { "events", required_argument, NULL, 'e' },
-						 { "output", required_argument, NULL, 'o' },
-						 { "name", required_argument, NULL, 'n' },
-						 { "regions", required_argument, NULL, 'g' },
-						 { "repeat", required_argument, NULL, 'r' },
-						 { "warmup", required_argument, NULL, 'w' },
-						 { "append", no_argument, NULL, 'a' },
-						 { "quiet", no_argument, NULL, 'q' },
-						 { "simulate", no_argument, NULL, 'm' },
-						 { "real-random", no_argument, NULL, 'R' },
-						 { "outside", no_argument, NULL, 'O' },
-						 { "interval", required_argument, NULL, 'I' },
-						 { "sample", optional_argument, NULL, 's' },
-						 { "off-cpu", no_argument, NULL, 'B' },
-						 { "frequency", required_argument, NULL, 'F' },
-						 { "period", required_argument, NULL, 'c' },
-						 { "stack-size", required_argument, NULL, 'S' },
-						 KP_END_OF_OPTIONS };
-
-	job->spec =
-		(struct kp_watch_spec){ .subject = KP_WATCH_TOTALS,
-					.source = kp_setting_source(),
-					.sampling = { .frequency = 999, .stack_size = 16 << 10 } };
-	job->nr_runs = 1;
-	job->name = kp_setting("KPSHIM_NAME");
-	job->output = "kpshim-reports";
-	for (int option; (option = kp_next_option(argc, argv, "+e:o:r:qI:F:", options)) != -1;)
-		take_option(job, option, argc, argv);
-	if (optind == argc)
-		kp_misuse("name the command to run");
-	/* --stack-size implies --sample, unless it is there for --off-cpu. */
-	job->spec.sampling.wanted |= job->sizes_stacks && !job->spec.sampling.off_cpu;
-	if (job->simulates && job->spec.subject != KP_WATCH_TOTALS)
-		kp_misuse("--simulate counts each function by itself, and goes with none of "
-			  "--outside, -I, --sample and --off-cpu");
-	if (job->simulator.keeps_randomness && !job->simulates)
-		kp_misuse("--real-random applies to --simulate");
-	job->command = job->simulator.command = argv + optind;
-	job->spec.events = job->spec.events ? job->spec.events : kp_setting("KPSHIM_EVENTS");
-	kp_setting_args();
-}
 
 /* The loader's lists have no way to quote their separators. */
 static const char *without_separators(const char *path, const char *separators)
@@ -189,7 +55,7 @@ static const char *library_path_for(const char *shim, const char *events)
 			present ? ":" : "", without_separators(folder, ":;$"));
 }
 
-static void choose_method(struct job *job)
+static void choose_method(struct kp_job *job)
 {
 	const char *why = kp_why_no_preload(job->command[0]), *shim = kp_find_part("libkpshim.so");
 
@@ -212,7 +78,7 @@ static void choose_method(struct job *job)
 			 kp_setting("LD_PRELOAD") ? ":" : "", without_separators(shim, " :"));
 }
 
-static void open_directory(struct job *job)
+static void open_directory(struct kp_job *job)
 {
 	const char *typed = kp_print(&kp_scratch, "%s/", job->output);
 	char path[PATH_MAX];
@@ -226,7 +92,7 @@ static void open_directory(struct job *job)
 }
 
 /* Otherwise it is not loaded, or only adds to the counts from outside. */
-static bool shim_counts(const struct job *job)
+static bool shim_counts(const struct kp_job *job)
 {
 	return job->preload && job->spec.subject == KP_WATCH_TOTALS;
 }
@@ -241,7 +107,7 @@ static const char *as_pattern(const char *path)
 	return pattern;
 }
 
-static void start_command(const struct job *job, struct kp_child *child, struct kp_watch *watch,
+static void start_command(const struct kp_job *job, struct kp_child *child, struct kp_watch *watch,
 			  uint64_t run_id, bool is_warmup)
 {
 	const char *output = is_warmup ? "/dev/null" : as_pattern(job->directory.path);
@@ -267,7 +133,7 @@ static void start_command(const struct job *job, struct kp_child *child, struct 
 	kp_child_start(child, watch, job->command, variables.items);
 }
 
-static void describe_process(const struct job *job, const struct kp_child *child,
+static void describe_process(const struct kp_job *job, const struct kp_child *child,
 			     struct kp_report *report)
 {
 	struct kp_process *process = &report->process;
@@ -284,7 +150,7 @@ static void describe_process(const struct job *job, const struct kp_child *child
 	report->nr_processes = report->threads.length ? kp_count_processes(report) : 1;
 }
 
-static void save(struct job *job, const struct kp_child *child, struct kp_report *report)
+static void save(struct kp_job *job, const struct kp_child *child, struct kp_report *report)
 {
 	const char *stem = kp_print(&kp_scratch, "%skpshim.%.100s.%d", job->directory.path,
 				    kp_basename(job->command[0]), child->pid);
@@ -317,7 +183,7 @@ static bool keep_interval(struct kp_session *session)
 	return true;
 }
 
-static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
+static void run_once(struct kp_job *job, struct kp_child *child, bool is_warmup)
 {
 	struct kp_watch watch;
 	struct kp_session session = { .watch = &watch,
@@ -348,7 +214,7 @@ static void run_once(struct job *job, struct kp_child *child, bool is_warmup)
 	kp_watch_close(&watch);
 }
 
-static void simulate_once(struct job *job, struct kp_child *child, bool is_warmup)
+static void simulate_once(struct kp_job *job, struct kp_child *child, bool is_warmup)
 {
 	struct kp_simulation simulation;
 
@@ -366,7 +232,7 @@ static void simulate_once(struct job *job, struct kp_child *child, bool is_warmu
 	kp_report_deinit(&simulation.report);
 }
 
-static void show_summary(struct job *job)
+static void show_summary(struct kp_job *job)
 {
 	const struct kp_terminal terminal = kp_terminal_of(stderr);
 	struct kp_view view = { .terminal = &terminal,
@@ -385,11 +251,11 @@ static void show_summary(struct job *job)
 
 static int run(int argc, char **argv)
 {
-	static struct job job;
+	static struct kp_job job;
 	struct kp_child child = { 0 };
 	uint64_t done = 0;
 
-	parse(&job, argc, argv);
+	kp_job_parse(&job, argc, argv);
 	if (job.regions)
 		kp_regions_preload(job.regions, job.command[0]);
 	if (job.simulates)

@@ -308,6 +308,8 @@ static void conclude(struct planner *planner)
 
 		if (placement->source == KP_SOURCE_ACCOUNTING)
 			plan->source_accounts |= kp_accounts_behind(placement->account);
+		if (placement->source == KP_SOURCE_ACCOUNTING && !kp_is_life_part(&event->attr))
+			plan->plain_accounts |= KP_ACCOUNT_BIT(placement->account);
 		if (placement->account && event->attr.type != KP_TYPE_WAIT)
 			plan->spare_accounts |= KP_ACCOUNT_BIT(placement->account);
 		if (event->problem && event->requested)

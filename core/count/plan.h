@@ -88,6 +88,7 @@ struct kp_plan {
 	uint32_t nr_words;
 	uint32_t account_word;
 	uint64_t source_accounts; /* bits of the accounts that are some event's source */
+	uint64_t plain_accounts;  /* those that are no part of a life */
 	uint64_t spare_accounts;  /* and of those that can stand in */
 	struct kp_leg legs[KP_MAX_CORE_TYPES];
 };

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <string.h>
 
-#define MAX_WARNINGS 200
-
 /* One report on its way in. */
 struct input {
 	struct kp_merge *merge;
@@ -318,74 +316,6 @@ static void map_stacks(struct input *in, struct kp_arena *scratch)
 	}
 }
 
-static void warn(struct kp_merge *merge, const char *text)
-{
-	struct kp_report *merged = &merge->report;
-
-	if (merged->warnings.length < MAX_WARNINGS && !kp_strings_have(&merged->warnings, text))
-		kp_strings_add(&merged->arena, &merged->warnings, keep(merge, text));
-}
-
-/* The first process to start speaks for the whole, and a CPU's report before a recording. */
-static void take_head(const struct input *in)
-{
-	struct kp_merge *merge = in->merge;
-	struct kp_report *merged = &merge->report;
-	const struct kp_report *from = in->report;
-	const int64_t max_rss_bytes =
-		KP_MAX(merged->process.max_rss_bytes, from->process.max_rss_bytes);
-	const int64_t start_ns = from->clock ? INT64_MAX : kp_axis_place(in->origin_ns, 0);
-
-	if (!merge->has_root) {
-		merged->benchmark = keep(merge, from->benchmark);
-		merged->nr_commands = from->nr_commands;
-	} else if (!kp_equal_any_case(merged->benchmark ? merged->benchmark : "",
-				      from->benchmark ? from->benchmark : "")) {
-		merged->benchmark = NULL;
-	}
-	if (!merge->has_root || start_ns < merge->first_ns) {
-		merged->process = from->process;
-		merged->process.executable = keep(merge, from->process.executable);
-		merged->process.started_at = keep(merge, from->process.started_at);
-		merged->process.command = (struct kp_strings){ 0 };
-		kp_each(word, &from->process.command)
-			kp_strings_add(&merged->arena, &merged->process.command,
-				       keep(merge, *word));
-		merged->host = (struct kp_host){
-			keep(merge, from->host.name), keep(merge, from->host.kernel),
-			keep(merge, from->host.arch), keep(merge, from->host.cpu),
-			from->host.nr_cpus,	      from->host.perf_event_paranoid,
-			merged->host.simulator
-		};
-		merged->tags.length = 0;
-		kp_each(tag, &from->tags)
-			*kp_push(&merged->arena, &merged->tags) =
-				(struct kp_tag){ keep(merge, tag->key), keep(merge, tag->value) };
-		merged->run_id = keep(merge, from->run_id);
-		merged->target = keep(merge, from->target);
-		merged->clock = keep(merge, from->clock);
-		merge->first_ns = start_ns;
-		merge->has_root = true;
-	} else if (from->process.pid == merged->process.pid &&
-		   kp_equal(from->run_id, merged->run_id) && merged->process.exit_code == KP_NONE &&
-		   merged->process.signal == KP_NONE) {
-		merged->process.exit_code = from->process.exit_code;
-		merged->process.signal = from->process.signal;
-	}
-	if (!merged->host.simulator)
-		merged->host.simulator = keep(merge, from->host.simulator);
-	else if (from->host.simulator && !kp_equal(from->host.simulator, merged->host.simulator))
-		warn(merge,
-		     "these reports come from different simulators, whose counts can differ");
-	merged->process.max_rss_bytes = max_rss_bytes;
-	merged->final &= from->final;
-	merged->nr_top_functions = KP_MAX(merged->nr_top_functions, from->nr_top_functions);
-	if (from->lost_records != KP_NONE)
-		merged->lost_records = add_capped(merged->lost_records, from->lost_records);
-	kp_each(warning, &from->warnings)
-		warn(merge, *warning);
-}
-
 int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 {
 	struct input in = { .merge = merge,
@@ -411,7 +341,7 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 								(char[KP_COMMAND_SIZE]){ 0 }));
 	}
 	map_stacks(&in, &scratch);
-	take_head(&in);
+	kp_merge_head(merge, report, in.origin_ns);
 	add_counts(&in, merged->totals, report->totals);
 
 	const struct kp_load *loads = merge->by != KP_BY_THREAD && report->threads.length &&
@@ -440,7 +370,7 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 	const bool is_mixed = merge->has_simulated && merge->has_real;
 
 	if (is_mixed)
-		warn(merge, "simulated and real runs do not count the same things, so every total "
+		kp_merge_warn(merge, "simulated and real runs do not count the same things, so every total "
 			    "is partial: read them apart");
 	for (size_t i = 0; i < merged->events.length; i++) {
 		struct kp_count *total = &merged->totals[i];

@@ -27,6 +27,10 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge);
 struct kp_report *kp_regroup(struct kp_merge *merge, const struct kp_report *report,
 			     enum kp_grouping by);
 
+/* head.c: the first process to start speaks for the whole, and a CPU's report before a recording. */
+void kp_merge_head(struct kp_merge *merge, const struct kp_report *from, int64_t origin_ns);
+void kp_merge_warn(struct kp_merge *merge, const char *text);
+
 /* change.c: turns `later` into what happened since `earlier`, a snapshot of the same process. */
 void kp_report_subtract(struct kp_report *later, const struct kp_report *earlier);
 void kp_count_subtract(struct kp_count *later, const struct kp_count *earlier);

@@ -162,7 +162,7 @@ bool kp_members_missed_much(const struct kp_family *family, size_t event,
 
 /* waits.c: the accounts of `@wait`, which go with a thread and so are read while it lives. */
 /* The accounts that other events come from. */
-uint64_t kp_plain_accounts(const struct kp_plan *plan);
+uint64_t kp_accounts_beside_waits(const struct kp_plan *plan);
 /* Unless it `must`, only if that is due. The first reading of a root is where it starts from. */
 void kp_waits_poll(struct kp_watch *watch, struct kp_family *family, bool must);
 struct kp_count kp_waits_count(const struct kp_family *family, const struct kp_row *row,

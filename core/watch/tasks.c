@@ -118,7 +118,7 @@ static void poll(struct kp_watch *watch)
 	kp_titles_poll(watch, family, false);
 	if (watch->spec.subject == KP_WATCH_PROCESS &&
 	    kp_clock_ns(CLOCK_MONOTONIC) - family->polled_ns >= ACCOUNTS_POLL_NS) {
-		poll_accounts(watch, family, kp_plain_accounts(&family->plans[KP_CHANNEL_COUNTS]));
+		poll_accounts(watch, family, kp_accounts_beside_waits(&family->plans[KP_CHANNEL_COUNTS]));
 		kp_shortfall_poll(watch, family);
 	}
 }
@@ -142,7 +142,7 @@ static void start(struct kp_watch *watch)
 	}
 	scan_threads(watch, family, &threads, 0);
 	kp_members_catch_up(family);
-	kp_members_poll(family, kp_plain_accounts(&family->plans[KP_CHANNEL_COUNTS]));
+	kp_members_poll(family, kp_accounts_beside_waits(&family->plans[KP_CHANNEL_COUNTS]));
 	for (size_t i = 0; i < family->members.length; i++) {
 		struct kp_member *member = &family->members.items[i];
 
@@ -224,7 +224,7 @@ static void measure(struct kp_watch *watch)
 	kp_each(root, &family->roots)
 		kp_root_read(family, root);
 	if (sums_rows)
-		poll_accounts(watch, family, kp_plain_accounts(plan));
+		poll_accounts(watch, family, kp_accounts_beside_waits(plan));
 	kp_waits_poll(watch, family, true);
 	if (sums_rows || family->attaches_late || watch->patience_ms)
 		kp_members_count(watch, family);

@@ -28,7 +28,7 @@ static uint64_t accounts_of(const struct kp_plan *plan, bool of_waits)
 	return accounts;
 }
 
-uint64_t kp_plain_accounts(const struct kp_plan *plan)
+uint64_t kp_accounts_beside_waits(const struct kp_plan *plan)
 {
 	return accounts_of(plan, false);
 }

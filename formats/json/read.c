@@ -1,7 +1,7 @@
 /* Reads reports, refusing what has a wrong type and ignoring what is unknown. */
 #include "core/report/model.h"
 #include "formats/json/fields.h"
-#include "formats/json/json.h"
+#include "formats/json/reading.h"
 
 #include <errno.h>
 #include <math.h>
@@ -292,34 +292,6 @@ static void read_body(struct reader *reader, const json_t *document)
 		refuse(reader, damaged, "as kpshim wrote it");
 }
 
-/* The next character that is no blank, which stays in the file. */
-static int peek(FILE *file)
-{
-	int c;
-
-	while ((c = getc(file)) != EOF && kp_is_blank((char)c))
-		;
-	return ungetc(c, file);
-}
-
-static json_t *parse(FILE *file, bool skims, struct kp_error *err)
-{
-	json_error_t error;
-	json_t *document = skims ? kp_json_skim(file, &error)
-				 : json_loadf(file, JSON_DISABLE_EOF_CHECK, &error);
-
-	if (document)
-		return document;
-	if (json_error_code(&error) == json_error_stack_overflow)
-		kp_describe(err, "its JSON is nested too deeply (over 2048 levels)");
-	else if (feof(file) &&
-		 (!skims || json_error_code(&error) == json_error_premature_end_of_input))
-		kp_describe(err, "the file is cut short (at line %d)", error.line);
-	else
-		kp_describe(err, "invalid JSON at line %d: %s", error.line, error.text);
-	return NULL;
-}
-
 static void add_log_line(struct reader *reader, const json_t *line, struct kp_row *spare)
 {
 	struct kp_report *report = reader->report;
@@ -352,8 +324,8 @@ static int read_log(struct reader *reader, const json_t *first, FILE *file)
 	struct kp_row spare = { .counts = kp_counts_new(reader->report) };
 
 	add_log_line(reader, first, &spare);
-	while (!reader->failed && peek(file) != EOF) {
-		json_t *line = parse(file, false, reader->err);
+	while (!reader->failed && kp_json_peek(file) != EOF) {
+		json_t *line = kp_json_parse(file, false, reader->err);
 
 		if (!line && !feof(file))
 			return -EINVAL;
@@ -369,30 +341,7 @@ static int read_log(struct reader *reader, const json_t *first, FILE *file)
 	return 0;
 }
 
-int kp_json_begin(FILE *file, struct kp_error *err)
-{
-	if (peek(file) == 0xef) {
-		char mark[3];
-
-		if (fread(mark, 1, sizeof(mark), file) != sizeof(mark))
-			return kp_fail(err, -EINVAL, "the file is cut short");
-	}
-
-	const int first = peek(file);
-
-	if (first == EOF)
-		return kp_fail(err, -EINVAL, "%s",
-			       ferror(file) ? kp_strerror(errno) : "the file is empty");
-	if (first == 0xff || first == 0xfe)
-		return kp_fail(err, -EINVAL, "the file is UTF-16; save it as UTF-8");
-	if (first != '{' && first != '[')
-		return kp_fail(err, -EINVAL,
-			       "this is no kpshim report: it is not JSON (for a recording, use "
-			       "'kpshim import')");
-	return 0;
-}
-
-static int read_document(const json_t *document, FILE *file, struct kp_report *report,
+int kp_json_read_document(const json_t *document, FILE *file, struct kp_report *report,
 			 struct kp_error *err)
 {
 	struct reader reader = { report, err, false };
@@ -406,48 +355,4 @@ static int read_document(const json_t *document, FILE *file, struct kp_report *r
 	else if (!ret && !reader.failed)
 		read_body(&reader, document);
 	return ret || reader.failed ? -EINVAL : 1;
-}
-
-static const json_t *benchmarks_in(const json_t *document)
-{
-	const char *format = json_string_value(json_object_get(document, "format"));
-
-	return kp_equal(format, KP_BASELINE_FORMAT) || kp_equal(format, KP_FORMAT_NAME)
-		       ? json_object_get(document, "benchmarks")
-		       : NULL;
-}
-
-void kp_json_input_deinit(struct kp_json_input *input)
-{
-	json_decref(input->document);
-	input->document = NULL;
-	input->next = 0;
-}
-
-int kp_json_next(struct kp_json_input *input, struct kp_report *report, struct kp_error *err)
-{
-	kp_report_init(report, NULL);
-	if (input->next >= json_array_size(benchmarks_in(input->document))) {
-		kp_json_input_deinit(input);
-		if (peek(input->file) == EOF)
-			return 0;
-		input->document = parse(input->file, input->skims, err);
-	}
-	if (!input->document)
-		return -EINVAL;
-	if (json_array_size(benchmarks_in(input->document)))
-		return read_document(json_array_get(benchmarks_in(input->document), input->next++),
-				     NULL, report, err);
-
-	const int ret = read_document(input->document, input->file, report, err);
-
-	kp_json_input_deinit(input);
-	return ret;
-}
-
-int kp_json_read(FILE *file, struct kp_report *report, struct kp_error *err)
-{
-	KP_CLEANUP(kp_json_input_deinit) struct kp_json_input input = { .file = file };
-
-	return kp_json_next(&input, report, err);
 }

@@ -69,7 +69,7 @@ static uint64_t accounts_for_regions(const struct kp_thread *thread)
 	const struct kp_counters *counters = &thread->meter.counters;
 	uint64_t reading[KP_MAX_WORDS];
 
-	return (kp_config.plan.source_accounts | (counters->is_lean ? spared_accounts() : 0) |
+	return (kp_config.plan.plain_accounts | (counters->is_lean ? spared_accounts() : 0) |
 		(kp_counters_read(counters, reading) ? 0 : kp_config.plan.spare_accounts)) &
 	       kp_quick_accounts();
 }
