@@ -313,7 +313,8 @@ static struct kp_columns ordered_events(struct kp_arena *arena, const struct kp_
 		*kp_push(arena, &ordered) = *event;
 		if (first_time == KP_NOT_FOUND || !kp_equal(event->status, "sampled"))
 			continue;
-		memmove(&ordered.items[first_time + 1], &ordered.items[first_time], (ordered.length - 1 - first_time) * sizeof(*event));
+		memmove(&ordered.items[first_time + 1], &ordered.items[first_time],
+			(ordered.length - 1 - first_time) * sizeof(*event));
 		ordered.items[first_time++] = *event;
 	}
 	return ordered;

@@ -62,13 +62,16 @@ void kp_merge_head(struct kp_merge *merge, const struct kp_report *from, int64_t
 	if (!merged->host.simulator)
 		merged->host.simulator = keep(merge, from->host.simulator);
 	else if (from->host.simulator && !kp_equal(from->host.simulator, merged->host.simulator))
-		kp_merge_warn(merge,
-		     "these reports come from different simulators, whose counts can differ");
+		kp_merge_warn(
+			merge,
+			"these reports come from different simulators, whose counts can differ");
 	merged->process.max_rss_bytes = max_rss_bytes;
 	merged->final &= from->final;
 	merged->nr_top_functions = KP_MAX(merged->nr_top_functions, from->nr_top_functions);
 	if (from->lost_records != KP_NONE)
-		merged->lost_records = KP_MIN(KP_MAX(merged->lost_records, 0), INT64_MAX - from->lost_records) + from->lost_records;
+		merged->lost_records =
+			KP_MIN(KP_MAX(merged->lost_records, 0), INT64_MAX - from->lost_records) +
+			from->lost_records;
 	kp_each(warning, &from->warnings)
 		kp_merge_warn(merge, *warning);
 }

@@ -370,8 +370,10 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 	const bool is_mixed = merge->has_simulated && merge->has_real;
 
 	if (is_mixed)
-		kp_merge_warn(merge, "simulated and real runs do not count the same things, so every total "
-			    "is partial: read them apart");
+		kp_merge_warn(
+			merge,
+			"simulated and real runs do not count the same things, so every total "
+			"is partial: read them apart");
 	for (size_t i = 0; i < merged->events.length; i++) {
 		struct kp_count *total = &merged->totals[i];
 		struct kp_count rows = KP_EMPTY_SUM;

@@ -27,7 +27,8 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge);
 struct kp_report *kp_regroup(struct kp_merge *merge, const struct kp_report *report,
 			     enum kp_grouping by);
 
-/* head.c: the first process to start speaks for the whole, and a CPU's report before a recording. */
+/* head.c: the first process to start speaks for the whole, and a CPU's report before a recording.
+ */
 void kp_merge_head(struct kp_merge *merge, const struct kp_report *from, int64_t origin_ns);
 void kp_merge_warn(struct kp_merge *merge, const char *text);
 

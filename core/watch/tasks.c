@@ -118,7 +118,8 @@ static void poll(struct kp_watch *watch)
 	kp_titles_poll(watch, family, false);
 	if (watch->spec.subject == KP_WATCH_PROCESS &&
 	    kp_clock_ns(CLOCK_MONOTONIC) - family->polled_ns >= ACCOUNTS_POLL_NS) {
-		poll_accounts(watch, family, kp_accounts_beside_waits(&family->plans[KP_CHANNEL_COUNTS]));
+		poll_accounts(watch, family,
+			      kp_accounts_beside_waits(&family->plans[KP_CHANNEL_COUNTS]));
 		kp_shortfall_poll(watch, family);
 	}
 }

@@ -31,8 +31,9 @@ int kp_json_next(struct kp_json_input *input, struct kp_report *report, struct k
 	if (!input->document)
 		return -EINVAL;
 	if (json_array_size(benchmarks_in(input->document)))
-		return kp_json_read_document(json_array_get(benchmarks_in(input->document), input->next++),
-				     NULL, report, err);
+		return kp_json_read_document(
+			json_array_get(benchmarks_in(input->document), input->next++), NULL, report,
+			err);
 
 	const int ret = kp_json_read_document(input->document, input->file, report, err);
 

@@ -342,7 +342,7 @@ static int read_log(struct reader *reader, const json_t *first, FILE *file)
 }
 
 int kp_json_read_document(const json_t *document, FILE *file, struct kp_report *report,
-			 struct kp_error *err)
+			  struct kp_error *err)
 {
 	struct reader reader = { report, err, false };
 	const json_t *head = json_object_get(document, "format") || !file

@@ -10,4 +10,5 @@ int kp_json_peek(FILE *file);
 json_t *kp_json_parse(FILE *file, bool skims, struct kp_error *err);
 
 /* read.c: a report or, with the `file` that holds the other lines, the start of an interval log. */
-int kp_json_read_document(const json_t *document, FILE *file, struct kp_report *report, struct kp_error *err);
+int kp_json_read_document(const json_t *document, FILE *file, struct kp_report *report,
+			  struct kp_error *err);
