@@ -65,7 +65,8 @@ static void list_generic(struct listing *listing)
 			    : event.description,
 		    NULL);
 	kp_each_in(preset, kp_presets, kp_nr_presets)
-		add(listing, preset->name, "preset", preset->events, "");
+		add(listing, preset->name, "preset", preset->events,
+		    kp_equal(preset->name, "@topdown") ? NULL : "");
 }
 
 static void list_sysfs(struct listing *listing)

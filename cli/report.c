@@ -1,4 +1,5 @@
 #include "cli/inputs.h"
+#include "core/report/topdown.h"
 #include "formats/json/json.h"
 #include "formats/summary/summary.h"
 
@@ -176,9 +177,14 @@ static int run(int argc, char **argv)
 		kp_inputs_add(&inputs, argv[i]);
 	if (view.by == KP_NR_GROUPINGS)
 		view.by = inputs.files.length > FEW_FILES && !as_json ? KP_BY_NAME : KP_BY_THREAD;
-	view.report = kp_inputs_merge(&inputs, view.by);
+
+	struct kp_report *merged = kp_inputs_merge(&inputs, view.by);
+
 	if (as_json && inputs.catalog.nr_runs > inputs.catalog.nr_members)
-		view.report = kp_inputs_merge_with_rows(&inputs);
+		merged = kp_inputs_merge_with_rows(&inputs);
+	if (as_json)
+		kp_shares_to_metrics(merged);
+	view.report = merged;
 	view.lead = sort ? kp_option_event("--sort", sort, view.report)
 			 : kp_report_lead_event(view.report);
 	view.is_lead_chosen = sort;

@@ -16,6 +16,8 @@ static void put_text(FILE *file, const char *key, const char *text)
 
 static const char *metric_unit(const struct kp_ratio *ratio, const struct kp_column *event)
 {
+	if (ratio->share.nr_terms)
+		return ratio->label;
 	if (ratio->is_percent)
 		return kp_after(event->name, "branch") ? "of all branches" : "of all cache refs";
 	return kp_equal(ratio->label, "IPC")   ? "insn per cycle"

@@ -33,7 +33,9 @@ void kp_event_prepare(const struct kp_event *event, const struct kp_target *targ
 	attr->pinned = leads && attr->pinned;
 	/* Also makes Arm's driver count a disabled leader when it checks that a group fits. */
 	attr->enable_on_exec = leads && !target->cgroup && target->pid >= 0;
-	if (leg && leg->pmu_type && kp_is_hardware(attr))
+	if (leg && event->parts.length && kp_part_for(event, leg->pmu_type))
+		kp_part_apply(kp_part_for(event, leg->pmu_type), attr);
+	else if (leg && leg->pmu_type && kp_is_hardware(attr))
 		attr->config |= (uint64_t)leg->pmu_type << PERF_PMU_TYPE_SHIFT;
 #ifdef __aarch64__
 	if (target->user_reads && kp_is_hardware(attr) &&
@@ -65,7 +67,7 @@ int kp_member_open(struct kp_counters *counters, const struct kp_group *group, u
 {
 	const struct kp_plan *plan = counters->plan;
 	const struct kp_event *event =
-		&plan->events.items[plan->members[group->first_member + member]];
+		kp_plan_event(plan, plan->members[group->first_member + member]);
 	struct kp_fd *leaders = &counters->fds[group->first_fd];
 	struct kp_fd *fds = leaders + (size_t)member * group->nr_legs;
 

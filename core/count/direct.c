@@ -29,7 +29,9 @@ void kp_direct_map(const struct kp_counters *counters, bool is_counting, kp_page
 
 	for (size_t i = 0; i < plan->nr_groups; i++) {
 		const struct kp_group *group = &plan->groups[i];
-		bool mapped = group->is_hardware && group->nr_legs == 1 && !counters->faults[i];
+		bool mapped =
+			group->is_hardware && group->nr_legs == 1 && !counters->faults[i] &&
+			!kp_plan_event(plan, plan->members[group->first_member])->leads_packed;
 
 		for (size_t at = group->first_fd;
 		     mapped && at < group->first_fd + group->nr_members; at++)

@@ -10,7 +10,12 @@ void kp_direct_map(const struct kp_counters *counters, bool is_counting, kp_page
 void kp_direct_unmap(const struct kp_plan *plan, kp_page *pages);
 
 #if defined(__x86_64__)
-#define KP_NR_CPU_COUNTERS UINT32_MAX
+/* Bit 29 selects Intel's top-down register, which holds packed fractions and no count. */
+static inline bool kp_is_cpu_counter(uint32_t index)
+{
+	return !(index & 1U << 29);
+}
+
 static inline uint64_t kp_cpu_counter(uint32_t index)
 {
 	uint32_t low, high;
@@ -25,7 +30,10 @@ static inline uint64_t kp_cpu_ticks(void)
 }
 #else
 /* 31 general ones, cycles, and instructions. */
-#define KP_NR_CPU_COUNTERS 33
+static inline bool kp_is_cpu_counter(uint32_t index)
+{
+	return index < 33;
+}
 
 /* With BTI, a jump must land on "bti j", which makes an entry of the table twice as long. */
 #ifdef __ARM_FEATURE_BTI_DEFAULT
@@ -115,7 +123,7 @@ kp_direct_read(const kp_page *pages, uint32_t nr_members, uint64_t *block)
 		/* The page's index counts from 1, and is 0 whenever user space may not read. */
 		const uint32_t own_sequence = page->lock, index = page->index - 1;
 
-		if (index >= KP_NR_CPU_COUNTERS)
+		if (!kp_is_cpu_counter(index))
 			return false;
 		*block++ = kp_page_count(page, kp_cpu_counter(index));
 		if (page->lock != own_sequence)

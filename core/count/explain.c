@@ -39,7 +39,7 @@ static void explain_permission(const struct kp_event *event, const struct kp_tar
 {
 	const int64_t level = kp_read_paranoid();
 	const bool whole_cpus = target->pid < 0 || target->cgroup;
-	const int needed = whole_cpus ? 0 : event->attr.exclude_kernel ? 2 : 1;
+	const int needed = whole_cpus || event->whole_core ? 0 : event->attr.exclude_kernel ? 2 : 1;
 
 	if (kp_under_seccomp() && (code != -EACCES || level <= needed))
 		kp_describe(err,
@@ -53,9 +53,10 @@ static void explain_permission(const struct kp_event *event, const struct kp_tar
 			    "perf_event_paranoid is %ld and counting %s needs %d or less: "
 			    "'sysctl kernel.perf_event_paranoid=%d', or run with CAP_%s",
 			    level,
-			    whole_cpus	  ? "whole CPUs"
-			    : needed == 1 ? "in the kernel"
-					  : "anything",
+			    whole_cpus		? "whole CPUs"
+			    : event->whole_core ? "both threads of a core"
+			    : needed == 1	? "in the kernel"
+						: "anything",
 			    needed, needed, level > 2 ? "SYS_ADMIN" : capability());
 	else if (target->pid > 0 && !target->cgroup)
 		kp_describe(err,
@@ -101,7 +102,10 @@ void kp_explain_refusal(const struct kp_event *event, const struct kp_target *ta
 			"on the virtual PMU, or count instructions with 'kpshim run --simulate'");
 	else if (code == -EBUSY)
 		kp_describe(err, "another program has the PMU to itself: stop it");
-	else if (code == -EINVAL && event->pmu && event->attr.exclude_kernel)
+	else if (code == -EINVAL && event->is_packed)
+		kp_describe(err, "a top-down event counts only once in a group that 'slots' leads, "
+				 "and neither of them can be sampled");
+	else if (code == -EINVAL && event->pmu && !event->on_core && event->attr.exclude_kernel)
 		kp_describe(
 			err,
 			"the kernel rejects it; PMU %s may be unable to count user space alone, "

@@ -18,7 +18,7 @@ enum kp_group_word {
 	KP_WORD_VALUES
 };
 
-#define KP_MAX_WORDS (KP_MAX_EVENTS * (KP_WORD_VALUES + 1) + KP_ACCOUNT_WORDS)
+#define KP_MAX_WORDS ((KP_MAX_EVENTS + KP_MAX_CORE_TYPES) * (KP_WORD_VALUES + 1) + KP_ACCOUNT_WORDS)
 
 /* In the word of a member that lean counters leave out. */
 #define KP_NOT_COUNTED (UINT64_C(1) << 62)
@@ -64,7 +64,8 @@ struct kp_group {
 	uint32_t first_fd; /* then member by member, a descriptor for each leg */
 	uint32_t nr_legs;
 	uint32_t first_word;
-	bool takes_slots; /* hardware counters or breakpoint registers */
+	uint32_t core_type; /* with one_core_type: its PMU, if the events name it; or 0 */
+	bool takes_slots;   /* hardware counters or breakpoint registers */
 	bool is_hardware;
 	bool one_core_type;    /* of several: time on the others must not scale it */
 	bool ends_in_switches; /* lean counters leave that last member to the account */
@@ -91,7 +92,20 @@ struct kp_plan {
 	uint64_t plain_accounts;  /* those that are no part of a life */
 	uint64_t spare_accounts;  /* and of those that can stand in */
 	struct kp_leg legs[KP_MAX_CORE_TYPES];
+	/*
+	 * A witness is a pinned event on one core type, whose running time is the time spent
+	 * there. Their indexes and placements follow the events', and no report shows them.
+	 */
+	struct kp_event *witnesses;
+	uint32_t nr_witnesses;
+	uint32_t nr_core_types;
 };
+
+static inline struct kp_event *kp_plan_event(const struct kp_plan *plan, size_t index)
+{
+	return index < plan->events.length ? &plan->events.items[index]
+					   : &plan->witnesses[index - plan->events.length];
+}
 
 struct kp_fd {
 	int32_t number;	 /* or -1 */

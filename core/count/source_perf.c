@@ -48,8 +48,57 @@ static const char *fault_reason(uint64_t fault)
 	}
 }
 
-static struct kp_count group_count(const struct kp_group *group, const uint64_t *reading,
-				   uint64_t raw)
+/*
+ * A group stays enabled while its thread is on another core type. Takes that time out of
+ * `enabled_ns`. False if the witnesses cannot tell it.
+ */
+static bool time_on_own_type(const struct kp_plan *plan, const struct kp_group *group,
+			     const uint64_t *reading, uint64_t *enabled_ns)
+{
+	uint64_t all_ns = UINT64_MAX, away_ns = 0;
+	uint32_t nr_types = 1;
+
+	kp_each_in(place, plan->placements + plan->events.length, plan->nr_witnesses) {
+		const struct kp_group *witness = &plan->groups[place->group];
+		const uint64_t *block = reading + witness->first_word;
+
+		if (witness->core_type == group->core_type || block[KP_WORD_FAULT])
+			continue;
+		all_ns = KP_MIN(all_ns, (uint64_t)KP_MAX((int64_t)block[KP_WORD_ENABLED], 0));
+		away_ns += (uint64_t)KP_MAX((int64_t)block[KP_WORD_RUNNING], 0);
+		nr_types++;
+	}
+	if (!group->core_type || nr_types != plan->nr_core_types)
+		return false;
+	if (away_ns)
+		*enabled_ns = KP_MIN(*enabled_ns, all_ns - KP_MIN(away_ns, all_ns));
+	return true;
+}
+
+static struct kp_count core_type_count(const struct kp_plan *plan, const struct kp_group *group,
+				       const uint64_t *reading, uint64_t raw, uint64_t enabled_ns,
+				       uint64_t running_ns)
+{
+	if (running_ns >= enabled_ns)
+		return kp_count_scaled(raw, enabled_ns, running_ns);
+	if (time_on_own_type(plan, group, reading, &enabled_ns))
+		return enabled_ns || running_ns
+			       ? kp_count_scaled(raw, KP_MAX(enabled_ns, running_ns), running_ns)
+			       : (struct kp_count){ .reason = "it never ran on this core type",
+						    .adds_nothing = true };
+	if (!running_ns)
+		return (struct kp_count){
+			.reason = "it never ran on this core type, or never got a counter there"
+		};
+
+	struct kp_count count = kp_count_exact(raw);
+
+	count.partial = true;
+	return count;
+}
+
+static struct kp_count group_count(const struct kp_plan *plan, const struct kp_group *group,
+				   const uint64_t *reading, uint64_t raw)
 {
 	const uint64_t *block = reading + group->first_word;
 	/* A time read in user space can trail the kernel's by a few nanoseconds. */
@@ -62,11 +111,7 @@ static struct kp_count group_count(const struct kp_group *group, const uint64_t 
 		return (struct kp_count){ .reason = fault_reason(block[KP_WORD_FAULT]) };
 	if (!group->one_core_type)
 		return kp_count_scaled(raw, enabled_ns, running_ns);
-
-	struct kp_count count = kp_count_exact(raw);
-
-	count.partial = running_ns < enabled_ns;
-	return count;
+	return core_type_count(plan, group, reading, raw, enabled_ns, running_ns);
 }
 
 static struct kp_count count(const struct kp_plan *plan, size_t event, const uint64_t *reading)
@@ -78,10 +123,10 @@ static struct kp_count count(const struct kp_plan *plan, size_t event, const uin
 
 	/* The scheduler raises the event and the account at the same point. */
 	if (is_spared && !(accounts[0] & KP_ACCOUNT_BIT(KP_ACCOUNT_SWITCHES)))
-		return group_count(group, reading, accounts[KP_ACCOUNT_SWITCHES]);
+		return group_count(plan, group, reading, accounts[KP_ACCOUNT_SWITCHES]);
 	if (is_spared && reading[place->word] >= KP_NOT_COUNTED / 2)
 		return (struct kp_count){ .reason = KP_NEEDS_PROC };
-	return group_count(group, reading, reading[place->word]);
+	return group_count(plan, group, reading, reading[place->word]);
 }
 
 static const char *scope(const struct kp_event *event)

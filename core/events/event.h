@@ -32,6 +32,13 @@ static inline bool kp_is_life_part(const struct perf_event_attr *attr)
 	return attr->type == KP_TYPE_WAIT && attr->config < KP_NR_LIFE_PARTS;
 }
 
+struct kp_part {
+	const char *pmu;
+	uint32_t type;
+	bool is_idle; /* it only holds a place on that PMU, and counts nothing */
+	uint64_t config, config1, config2;
+};
+
 struct kp_event {
 	const char *name;    /* as typed: the key in reports */
 	const char *problem; /* why it cannot be counted, or NULL */
@@ -39,11 +46,24 @@ struct kp_event {
 	const char *unit;    /* from sysfs, or NULL */
 	const char *scale;   /* from sysfs, or NULL */
 	struct perf_event_attr attr;
+	/* If it means several PMUs: all the core types, or machine-wide ones. */
+	KP_LIST(struct kp_part) parts;
 	uint32_t braces;    /* which {group} holds it, from 1; or 0 */
 	bool requested;	    /* by the user, rather than by default */
 	bool machine_wide;  /* its PMU cannot tell tasks apart */
 	bool fires_in_user; /* a tracepoint that user-only counting sees */
+	bool on_core;	    /* `pmu` is that of the CPU's cores, or of one core type */
+	bool whole_core;    /* it counts the core's other hardware thread too */
+	bool is_packed;	    /* a field of Intel's top-down register */
+	bool leads_packed;  /* the slots event that such fields in its braces need */
 };
+
+struct kp_part kp_part_of(const struct kp_event *event);
+/* NULL if the event has no part on this PMU. */
+const struct kp_part *kp_part_for(const struct kp_event *event, uint32_t pmu_type);
+void kp_part_apply(const struct kp_part *part, struct perf_event_attr *attr);
+/* The PMU that an encoding names. 0 for a generic event that names none. */
+uint32_t kp_pmu_type(uint32_t type, uint64_t config);
 
 struct kp_pfm_query;
 

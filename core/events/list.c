@@ -17,6 +17,7 @@ const struct kp_preset kp_presets[] = {
 	{ "@wait", LIFE ",voluntary-switches,involuntary-switches,read-bytes,write-bytes" },
 	{ "@memory", "page-faults,minor-faults,major-faults" },
 	{ "@tlb", "dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses" },
+	{ "@topdown", KP_TOPDOWN_EVENTS },
 };
 const size_t kp_nr_presets = KP_LENGTH(kp_presets);
 
@@ -79,19 +80,44 @@ static void add_event(struct parser *parser, const char *name, bool requested)
 			kp_arena_copy(parser->arena, parser->modifiers);
 }
 
+static void add_all(struct parser *parser, const char *list, bool requested)
+{
+	char *rest = kp_arena_copy(parser->arena, list);
+
+	for (const char *event; (event = kp_next_item(&rest, ','));)
+		add_event(parser, event, requested);
+}
+
+/* Its events depend on the CPU, and form a group, as their shares must be of the same time. */
+static void add_topdown(struct parser *parser)
+{
+	const char *list = kp_topdown_events(kp_pmus_root(parser->sources), parser->arena);
+	const uint32_t outer = parser->open_braces;
+	const size_t first = parser->events->length;
+
+	if (!outer && !find(parser->events, "topdown-retiring", first))
+		parser->open_braces = ++parser->nr_braces;
+	add_all(parser, list ? list : KP_TOPDOWN_EVENTS, true);
+	parser->open_braces = outer;
+	for (size_t i = first; !list && i < parser->events->length; i++)
+		parser->events->items[i].problem =
+			"@topdown is not available: the kernel names no top-down events for this "
+			"CPU, as on AMD, on Arm and in most VMs";
+}
+
 static void add_preset(struct parser *parser, const char *name)
 {
 	struct kp_nearest nearest;
 
-	kp_each_in(preset, kp_presets, kp_nr_presets) {
-		if (!kp_equal_any_case(name, preset->name))
-			continue;
-
-		char *rest = kp_arena_copy(parser->arena, preset->events);
-
-		for (const char *event; (event = kp_next_item(&rest, ','));)
-			add_event(parser, event, preset != kp_presets);
+	if (kp_equal_any_case(name, "@topdown")) {
+		add_topdown(parser);
 		return;
+	}
+	kp_each_in(preset, kp_presets, kp_nr_presets) {
+		if (kp_equal_any_case(name, preset->name)) {
+			add_all(parser, preset->events, preset != kp_presets);
+			return;
+		}
 	}
 	kp_nearest_init(&nearest, name);
 	nearest.distance = SIZE_MAX;
@@ -198,6 +224,9 @@ static void ask_pfm(struct parser *parser, struct kp_event **unknown, size_t nr_
 		if (queries[i].found) {
 			unknown[i]->attr = queries[i].attr;
 			unknown[i]->problem = NULL;
+			if (queries[i].attr.type >= PERF_TYPE_MAX)
+				kp_pmu_identify(kp_pmus_root(parser->sources), parser->arena,
+						unknown[i]);
 			continue;
 		}
 		kp_explain_unknown(queries[i].name, parser->sources, queries[i].nearest,
@@ -213,6 +242,9 @@ static void resolve_all(struct parser *parser)
 	struct kp_error err;
 
 	kp_each(event, parser->events) {
+		if (event->problem)
+			continue;
+
 		const char *typed = event->name;
 		int ret = kp_event_resolve(event, parser->sources, parser->arena, &err);
 
@@ -251,4 +283,5 @@ void kp_events_parse(const char *list, const struct kp_event_sources *sources,
 			events->items[i].problem = kp_arena_format(
 				arena, "its group has an unknown modifier '%s'", modifiers);
 	}
+	kp_topdown_group(kp_pmus_root(sources), events, parser.nr_braces, arena);
 }

@@ -27,9 +27,28 @@ bool kp_generic_at(size_t index, struct kp_generic *generic);
 
 int kp_pmu_resolve(const char *root, const char *pmu, char *terms, struct kp_arena *arena,
 		   struct kp_event *event, struct kp_error *err);
-/* Finds an event that some PMU lists by this bare name. */
-int kp_pmu_search(const char *root, const char *name, struct kp_arena *arena,
-		  struct kp_event *event, struct kp_error *err);
+bool kp_pmu_lists(const char *root, const char *pmu, const char *name);
+/* Finds the PMU of an event that only has its type. */
+void kp_pmu_identify(const char *root, struct kp_arena *arena, struct kp_event *event);
+/* As kp_pmu_resolve(), on all the PMUs that `typed` can mean. */
+int kp_pmus_resolve(const char *root, const char *typed, char *terms, struct kp_arena *arena,
+		    struct kp_event *event, struct kp_error *err);
+/* The event of all the PMUs that list this bare name. */
+int kp_pmus_search(const char *root, const char *name, struct kp_arena *arena,
+		   struct kp_event *event, struct kp_error *err);
+
+static inline const char *kp_pmus_root(const struct kp_event_sources *sources)
+{
+	return sources->pmus ? sources->pmus : KP_SYSFS_PMUS;
+}
+
+#define KP_TOPDOWN_EVENTS "topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
+
+/* What @topdown means on this machine, or NULL. */
+const char *kp_topdown_events(const char *root, struct kp_arena *arena);
+/* Puts each packed event in braces with a slots event, which it adds if there is none. */
+void kp_topdown_group(const char *root, struct kp_events *events, uint32_t nr_braces,
+		      struct kp_arena *arena);
 
 #define KP_MAX_CORE_TYPES 4
 

@@ -79,16 +79,21 @@ static int unknown_term(struct lookup *lookup, const char *term)
 }
 
 /* On a hybrid CPU, cpu_core/cycles/ is the generic event of that core type. */
-static bool apply_generic(struct perf_event_attr *attr, const char *term)
+static bool apply_generic(const struct lookup *lookup, const char *term)
 {
+	struct perf_event_attr *attr = &lookup->event->attr;
+	struct kp_cores cores;
 	struct perf_event_attr generic = { 0 };
 
-	if (kp_generic_resolve(term, &generic) || generic.type == PERF_TYPE_SOFTWARE)
+	if (kp_generic_resolve(term, &generic) || generic.type == PERF_TYPE_SOFTWARE ||
+	    generic.type == KP_TYPE_WAIT)
 		return false;
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes &attr->config for NULL.
 	attr->config = generic.config;
 	if (generic.type != PERF_TYPE_RAW) {
-		if (attr->type != PERF_TYPE_RAW)
+		/* Kernels from before hybrid CPUs refuse a type there. */
+		kp_cores_find(lookup->root, &cores);
+		if (cores.nr_types != 1 || !lookup->event->on_core)
 			attr->config |= (uint64_t)attr->type << PERF_PMU_TYPE_SHIFT;
 		attr->type = generic.type;
 	}
@@ -125,10 +130,10 @@ static int apply_term(struct lookup *lookup, char *term)
 	if (find_entry(lookup->root, lookup->pmu, "format", term, found)) {
 		kp_read_text(format, sizeof(format), "%s/%s/format/%s", lookup->root, lookup->pmu,
 			     found);
+		lookup->event->whole_core |= value && kp_equal(found, "any");
 		return place_bits(lookup, term, format, value);
 	}
-	return !equals && apply_generic(&lookup->event->attr, term) ? 0
-								    : unknown_term(lookup, term);
+	return !equals && apply_generic(lookup, term) ? 0 : unknown_term(lookup, term);
 }
 
 static const char *read_companion(const struct lookup *lookup, const char *name, const char *kind)
@@ -155,23 +160,50 @@ static int apply_named_event(struct lookup *lookup, const char *name)
 	return ret;
 }
 
+static bool read_type(const char *root, const char *pmu, uint32_t *type)
+{
+	char text[32];
+	uint64_t number;
+
+	if (kp_read_text(text, sizeof(text), "%s/%s/type", root, pmu) <= 0 ||
+	    !kp_parse_number(text, 10, &number))
+		return false;
+	*type = (uint32_t)number;
+	return true;
+}
+
+static bool has_file(const char *root, const char *pmu, const char *file)
+{
+	char text[32];
+
+	return kp_read_text(text, sizeof(text), "%s/%s/%s", root, pmu, file) > 0;
+}
+
+static bool is_core_pmu(const char *root, const char *pmu)
+{
+	return kp_equal_any_case(pmu, "cpu") || has_file(root, pmu, "cpus");
+}
+
+static void set_pmu(const char *root, const char *pmu, struct kp_arena *arena,
+		    struct kp_event *event)
+{
+	event->pmu = kp_arena_copy(arena, pmu);
+	event->machine_wide = has_file(root, pmu, "cpumask");
+	event->on_core = is_core_pmu(root, pmu);
+}
+
 int kp_pmu_resolve(const char *root, const char *pmu, char *terms, struct kp_arena *arena,
 		   struct kp_event *event, struct kp_error *err)
 {
 	struct lookup lookup = { .root = root, .arena = arena, .event = event, .err = err };
 	char text[NAME_SIZE];
-	uint64_t type;
 	int ret = 0;
 
 	if (!find_entry(root, ".", ".", pmu, lookup.pmu) ||
-	    kp_read_text(text, sizeof(text), "%s/%s/type", root, lookup.pmu) <= 0 ||
-	    !kp_parse_number(text, 10, &type))
+	    !read_type(root, lookup.pmu, &event->attr.type))
 		return kp_fail(err, -ENODEV, "this machine has no PMU '%s'; its PMUs are in %s",
 			       pmu, root);
-	event->attr.type = (uint32_t)type;
-	event->pmu = kp_arena_copy(arena, lookup.pmu);
-	event->machine_wide =
-		kp_read_text(text, sizeof(text), "%s/%s/cpumask", root, lookup.pmu) > 0;
+	set_pmu(root, lookup.pmu, arena, event);
 	for (char *term; !ret && (term = kp_next_item(&terms, ','));)
 		ret = find_entry(root, lookup.pmu, "events", term, text)
 			      ? apply_named_event(&lookup, text)
@@ -179,31 +211,31 @@ int kp_pmu_resolve(const char *root, const char *pmu, char *terms, struct kp_are
 	return ret;
 }
 
-int kp_pmu_search(const char *root, const char *name, struct kp_arena *arena,
-		  struct kp_event *event, struct kp_error *err)
+bool kp_pmu_lists(const char *root, const char *pmu, const char *name)
 {
-	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
 	char found[NAME_SIZE];
 
+	return find_entry(root, pmu, "events", name, found);
+}
+
+void kp_pmu_identify(const char *root, struct kp_arena *arena, struct kp_event *event)
+{
+	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
+	uint32_t type;
+
 	kp_dir_open(&dir, "%s", root);
-	for (const char *pmu; (pmu = kp_dir_next(&dir));)
-		if (find_entry(root, pmu, "events", name, found))
-			return kp_pmu_resolve(root, pmu, found, arena, event, err);
-	return -ENOENT;
+	for (const char *pmu; !event->pmu && (pmu = kp_dir_next(&dir));)
+		if (read_type(root, pmu, &type) && type == event->attr.type)
+			set_pmu(root, pmu, arena, event);
 }
 
 void kp_cores_find(const char *root, struct kp_cores *cores)
 {
 	KP_CLEANUP(kp_dir_close) struct kp_dir dir;
-	char text[32];
-	uint64_t type;
 
 	cores->nr_types = 0;
 	kp_dir_open(&dir, "%s", root);
 	for (const char *pmu; cores->nr_types < KP_MAX_CORE_TYPES && (pmu = kp_dir_next(&dir));)
-		if ((kp_equal_any_case(pmu, "cpu") ||
-		     kp_read_text(text, sizeof(text), "%s/%s/cpus", root, pmu) > 0) &&
-		    kp_read_text(text, sizeof(text), "%s/%s/type", root, pmu) > 0 &&
-		    kp_parse_number(text, 10, &type))
-			cores->types[cores->nr_types++] = (uint32_t)type;
+		if (is_core_pmu(root, pmu) && read_type(root, pmu, &cores->types[cores->nr_types]))
+			cores->nr_types++;
 }

@@ -18,7 +18,7 @@ static char *cut(char *text, char separator)
 int kp_event_resolve(struct kp_event *event, const struct kp_event_sources *sources,
 		     struct kp_arena *arena, struct kp_error *err)
 {
-	const char *pmus = sources->pmus ? sources->pmus : KP_SYSFS_PMUS;
+	const char *pmus = kp_pmus_root(sources);
 	const char *breakpoint = kp_after(event->name, "mem:");
 	char name[KP_MAX_EVENT_NAME + 1], *modifiers;
 	int ret;
@@ -35,12 +35,12 @@ int kp_event_resolve(struct kp_event *event, const struct kp_event_sources *sour
 			return kp_fail(err, -EINVAL,
 				       "the closing slash is missing: write pmu/term=value/");
 		modifiers = cut(terms, '/');
-		ret = kp_pmu_resolve(pmus, name, terms, arena, event, err);
+		ret = kp_pmus_resolve(pmus, name, terms, arena, event, err);
 	} else {
 		modifiers = cut(name, ':');
 		ret = kp_generic_resolve(name, &event->attr);
 		if (ret && kp_apply_modifiers(&(struct perf_event_attr){ 0 }, modifiers))
-			ret = kp_pmu_search(pmus, name, arena, event, err);
+			ret = kp_pmus_search(pmus, name, arena, event, err);
 
 		const char *tracing =
 			ret == -ENOENT && *modifiers ? kp_tracing_root(sources) : NULL;

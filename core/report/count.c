@@ -34,9 +34,9 @@ struct kp_count kp_count_scaled(uint64_t raw, uint64_t enabled_ns, uint64_t runn
 
 void kp_count_add(struct kp_count *sum, const struct kp_count *term)
 {
-	if (term->absent)
+	if (term->absent || (term->adds_nothing && !sum->absent))
 		return;
-	if (sum->absent) {
+	if (sum->absent || sum->adds_nothing) {
 		*sum = *term;
 		return;
 	}

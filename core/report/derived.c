@@ -40,6 +40,11 @@ struct kp_ratio kp_ratio_for(const struct kp_report *report, size_t event)
 	struct kp_ratio ratio = { .event = event, .divisor = KP_NOT_FOUND, .factor = 1 };
 	struct perf_event_attr attr = { 0 };
 
+	if (kp_share_for(report, event, &ratio.share)) {
+		ratio.label = ratio.share.label;
+		ratio.is_percent = true;
+		return ratio;
+	}
 	if (!identify(&report->events.items[event], &attr))
 		return ratio;
 
@@ -63,7 +68,7 @@ struct kp_ratio kp_ratio_for(const struct kp_report *report, size_t event)
 		ratio = (struct kp_ratio){ "missed", event,
 					   find_partner(report, event, attr.type,
 							attr.config - (hardware ? 1 : MISS)),
-					   100, true };
+					   100, .is_percent = true };
 	}
 	if (ratio.divisor == KP_NOT_FOUND)
 		ratio.label = NULL;
@@ -78,6 +83,8 @@ double kp_ratio_value(const struct kp_ratio *ratio, const struct kp_count *count
 			      *below = ratio->divisor == KP_NOT_FOUND ? &elapsed
 								      : &counts[ratio->divisor];
 
+	if (ratio->share.nr_terms)
+		return kp_share_value(&ratio->share, counts);
 	if (!ratio->label || !above->known || !below->value || above->partial || below->partial)
 		return NAN;
 	return (double)above->value * ratio->factor / (double)below->value;

@@ -1,7 +1,7 @@
-/* Figures that follow from two counts: CPUs used, IPC, GHz and miss rates. */
+/* Figures that follow from several counts: CPUs used, IPC, GHz miss rates and top-down shares. */
 #pragma once
 
-#include "core/report/model.h"
+#include "core/report/topdown.h"
 
 /* counts[event] / counts[divisor] x factor. */
 struct kp_ratio {
@@ -10,6 +10,7 @@ struct kp_ratio {
 	size_t divisor; /* KP_NOT_FOUND: the elapsed time */
 	double factor;
 	bool is_percent;
+	struct kp_share share; /* if it has terms, it stands for the quotient */
 };
 
 struct kp_ratio kp_ratio_for(const struct kp_report *report, size_t event);

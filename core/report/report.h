@@ -23,7 +23,8 @@ struct kp_count {
 	bool has_raw;
 	bool has_times;
 	bool has_samples;
-	bool absent; /* the event does not apply to this row */
+	bool absent;	   /* the event does not apply to this row */
+	bool adds_nothing; /* it is unknown, but a sum misses no work for that */
 };
 
 struct kp_column {

@@ -8,19 +8,21 @@
 static const char elsewhere[] =
 	"its PMU counts on none of these CPUs: see its cpumask in " KP_SYSFS_PMUS;
 
-struct cpu {
+/* An event of several machine-wide PMUs has its n-th part in a CPU's n-th layer. */
+struct layer {
 	struct kp_plan plan;
 	struct kp_counters counters;
 	uint64_t *previous;
 };
 
-static struct kp_events copy_events(struct kp_arena *arena, const struct kp_events *events)
-{
-	struct kp_events copy = { 0 };
+struct cpu {
+	struct layer *layers;
+	size_t nr_layers;
+};
 
-	kp_each(event, events)
-		*kp_push(arena, &copy) = *event;
-	return copy;
+static size_t nr_layers_of(const struct kp_event *event)
+{
+	return event->machine_wide ? KP_MAX(event->parts.length, 1) : 1;
 }
 
 /* An uncore or energy PMU counts a whole package through one CPU, and a core type has its own. */
@@ -28,16 +30,46 @@ static bool belongs_on(const struct kp_event *event, int32_t cpu)
 {
 	char mask[4096];
 
-	if (!event->pmu || kp_read_text(mask, sizeof(mask), KP_SYSFS_PMUS "/%s/%s", event->pmu,
-					event->machine_wide ? "cpumask" : "cpus") <= 0)
+	if (!event->pmu || event->parts.length ||
+	    kp_read_text(mask, sizeof(mask), KP_SYSFS_PMUS "/%s/%s", event->pmu,
+			 event->machine_wide ? "cpumask" : "cpus") <= 0)
 		return true;
 	return kp_cpu_list_has(mask, cpu);
 }
 
-static void open_cpu(struct kp_watch *watch, struct cpu *cpu, int32_t number)
+static struct kp_events events_of_layer(struct kp_watch *watch, int32_t cpu, size_t layer)
+{
+	struct kp_events copy = { 0 };
+
+	kp_each(whole, &watch->events) {
+		struct kp_event *event = kp_push(&watch->report.arena, &copy);
+
+		*event = *whole;
+		if (event->machine_wide && layer < event->parts.length) {
+			kp_part_apply(&event->parts.items[layer], &event->attr);
+			event->pmu = event->parts.items[layer].pmu;
+			event->parts.length = 0;
+		}
+		if (layer >= nr_layers_of(whole) || (!event->problem && !belongs_on(event, cpu))) {
+			event->problem = elsewhere;
+			event->requested = false;
+		}
+	}
+	return copy;
+}
+
+static bool is_empty(const struct kp_events *events)
+{
+	kp_each(event, events)
+		if (event->problem != elsewhere)
+			return false;
+	return true;
+}
+
+static void open_layer(struct kp_watch *watch, struct layer *layer, const struct kp_events *events,
+		       int32_t number)
 {
 	struct kp_report *report = &watch->report;
-	struct kp_events events = copy_events(&report->arena, &watch->events);
 	const bool in_cgroup = watch->spec.cgroup >= 0;
 	struct kp_plan_options options = { .target = { .pid = in_cgroup ? watch->spec.cgroup : -1,
 						       .cpu = number,
@@ -47,25 +79,35 @@ static void open_cpu(struct kp_watch *watch, struct cpu *cpu, int32_t number)
 					   .keep_clock = true };
 	struct kp_strings warnings = { 0 };
 
-	kp_each(event, &events) {
-		if (!event->problem && !belongs_on(event, number)) {
-			event->problem = elsewhere;
-			event->requested = false;
-		}
-	}
-	kp_plan_make(&cpu->plan, &events, &options, &report->arena, &cpu->counters, &warnings);
-	cpu->previous = kp_arena_alloc(&report->arena, cpu->plan.nr_words * sizeof(uint64_t));
+	kp_plan_make(&layer->plan, events, &options, &report->arena, &layer->counters, &warnings);
+	layer->previous = kp_arena_alloc(&report->arena, layer->plan.nr_words * sizeof(uint64_t));
 	kp_each(warning, &warnings)
 		if (!kp_strings_have(&report->warnings, *warning))
 			kp_strings_add(&report->arena, &report->warnings, *warning);
-	for (size_t i = 0; i < events.length; i++) {
+	for (size_t i = 0; i < events->length; i++) {
 		struct kp_column column;
 
-		kp_plan_describe(&cpu->plan, i, &column);
+		kp_plan_describe(&layer->plan, i, &column);
 		if (i == report->events.length)
 			kp_report_add_event(report, &column);
 		else if (report->events.items[i].reason && column.reason != elsewhere)
 			report->events.items[i] = column;
+	}
+}
+
+static void open_cpu(struct kp_watch *watch, struct cpu *cpu, int32_t number)
+{
+	struct kp_report *report = &watch->report;
+	size_t most = 1;
+
+	kp_each(event, &watch->events)
+		most = KP_MAX(most, nr_layers_of(event));
+	cpu->layers = kp_arena_alloc(&report->arena, most * sizeof(*cpu->layers));
+	for (size_t i = 0; i < most; i++) {
+		const struct kp_events events = events_of_layer(watch, number, i);
+
+		if (!i || !is_empty(&events))
+			open_layer(watch, &cpu->layers[cpu->nr_layers++], &events, number);
 	}
 	kp_row_add(report, &report->cpus)->cpu = number;
 	kp_row_add(report, &watch->change.cpus)->cpu = number;
@@ -74,25 +116,27 @@ static void open_cpu(struct kp_watch *watch, struct cpu *cpu, int32_t number)
 static void start(struct kp_watch *watch)
 {
 	kp_each_in(cpu, (struct cpu *)watch->state, watch->report.cpus.length)
-		kp_counters_switch(&cpu->counters, true);
+		kp_each_in(layer, cpu->layers, cpu->nr_layers)
+			kp_counters_switch(&layer->counters, true);
 }
 
-static void measure_cpu(struct cpu *cpu, struct kp_count *counts)
+static void add_layer(struct layer *layer, struct kp_count *counts)
 {
-	const struct kp_plan *plan = &cpu->plan;
+	const struct kp_plan *plan = &layer->plan;
 	uint64_t now[KP_MAX_WORDS], change[KP_MAX_WORDS];
 
 	memset(now, 0, plan->nr_words * sizeof(*now));
 	memset(change, 0, plan->nr_words * sizeof(*change));
-	kp_counters_read(&cpu->counters, now);
-	kp_groups_sum(plan, change, change, now, cpu->previous);
-	memcpy(cpu->previous, now, plan->nr_words * sizeof(*now));
+	kp_counters_read(&layer->counters, now);
+	kp_groups_sum(plan, change, change, now, layer->previous);
+	memcpy(layer->previous, now, plan->nr_words * sizeof(*now));
 	for (size_t i = 0; i < plan->events.length; i++) {
 		const char *problem = plan->events.items[i].problem;
+		const struct kp_count count = problem == elsewhere ? KP_EMPTY_SUM
+					      : problem ? (struct kp_count){ .reason = problem }
+							: kp_plan_count(plan, i, change);
 
-		counts[i] = problem == elsewhere ? KP_EMPTY_SUM
-			    : problem		 ? (struct kp_count){ .reason = problem }
-						 : kp_plan_count(plan, i, change);
+		kp_count_add(&counts[i], &count);
 	}
 }
 
@@ -104,8 +148,12 @@ static void measure(struct kp_watch *watch)
 		*count = KP_EMPTY_SUM;
 	for (size_t i = 0; i < report->cpus.length; i++) {
 		struct kp_count *counts = watch->change.cpus.items[i].counts;
+		const struct cpu *cpu = (struct cpu *)watch->state + i;
 
-		measure_cpu((struct cpu *)watch->state + i, counts);
+		kp_each_in(count, counts, report->events.length)
+			*count = KP_EMPTY_SUM;
+		kp_each_in(layer, cpu->layers, cpu->nr_layers)
+			add_layer(layer, counts);
 		kp_counts_add(report, report->cpus.items[i].counts, counts);
 		kp_counts_add(report, watch->change.counts, counts);
 	}
@@ -121,7 +169,8 @@ static void settle(struct kp_watch *watch, KP_UNUSED bool is_final)
 static void close_all(struct kp_watch *watch)
 {
 	kp_each_in(cpu, (struct cpu *)watch->state, watch->report.cpus.length)
-		kp_counters_close(&cpu->counters);
+		kp_each_in(layer, cpu->layers, cpu->nr_layers)
+			kp_counters_close(&layer->counters);
 }
 
 /* A CPU has no life to divide. */

@@ -50,9 +50,22 @@ function showCount(counters, event) {
   return (count.partial ? "≥" : "") + showAmount(valueOf(counters, event), event.unit, event.source === "simulated") + running;
 }
 
+// A top-down share. Each term is an event's position, and its weights above and below the line.
+function shareOf(side, terms, counters) {
+  let above = 0, below = 0;
+  for (const [position, up, down] of terms) {
+    const count = counters[side.report.events[position].name];
+    if (count?.value == null || count.partial) return undefined;
+    above += up * count.value;
+    below += down * count.value;
+  }
+  return below > 0 ? Math.min(Math.max((100 * above) / below, 0), 100) : undefined;
+}
+
 function ratioOf(side, position, counters, elapsed) {
   const ratio = side.hints.ratios[position];
   if (!ratio) return undefined;
+  if (ratio.terms.length) return shareOf(side, ratio.terms, counters);
   const above = counters[side.report.events[position].name];
   const below = ratio.divisor < 0 ? { value: elapsed } : counters[side.report.events[ratio.divisor].name];
   if (above?.value == null || !below?.value || above.partial || below.partial) return undefined;

@@ -31,6 +31,16 @@ static int put_data(const char *bytes, size_t size, void *file)
 	return 0;
 }
 
+static json_t *terms_of(const struct kp_share *share)
+{
+	json_t *terms = json_array();
+
+	kp_each_in(term, share->terms, share->nr_terms)
+		json_array_append_new(terms, json_pack("[Iff]", (json_int_t)term->event,
+						       term->above, term->below));
+	return terms;
+}
+
 /* What the page would otherwise have to work out a second way. */
 static json_t *hints_for(const struct kp_report *report)
 {
@@ -41,10 +51,11 @@ static json_t *hints_for(const struct kp_report *report)
 		const struct kp_ratio ratio = kp_ratio_for(report, i);
 
 		json_array_append_new(ratios,
-				      ratio.label ? json_pack("{sssIsfsb}", "label", ratio.label,
+				      ratio.label ? json_pack("{sssIsfsbso}", "label", ratio.label,
 							      "divisor", (json_int_t)ratio.divisor,
 							      "factor", ratio.factor, "percent",
-							      ratio.is_percent)
+							      ratio.is_percent, "terms",
+							      terms_of(&ratio.share))
 						  : json_null());
 	}
 	kp_each(row, &report->threads)

@@ -1,5 +1,6 @@
 /* Reads reports, refusing what has a wrong type and ignoring what is unknown. */
 #include "core/report/model.h"
+#include "core/report/topdown.h"
 #include "formats/json/fields.h"
 #include "formats/json/reading.h"
 
@@ -152,6 +153,8 @@ static struct kp_row *read_leaf(struct reader *reader, const json_t *object, str
 	json_object_foreach(metrics, name, value) {
 		if (!json_is_number(value))
 			refuse(reader, name, "a number");
+		if (kp_is_share_metric(name))
+			continue;
 		*kp_push(&reader->report->arena, &row->metrics) =
 			(struct kp_metric){ kp_arena_copy(&reader->report->arena, name),
 					    json_number_value(value), json_integer_value(value),

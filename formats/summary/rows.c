@@ -144,10 +144,14 @@ static void add_columns(struct layout *layout)
 	kp_table_column(table, "mostly", KP_LEFT);
 	for (size_t i = 0; i < view->report->events.length; i++) {
 		layout->ratios[i] = kp_ratio_for(view->report, i);
+
+		/* Of a top-down event, the share says more than the count. */
+		const bool is_share = layout->ratios[i].share.nr_terms;
+
 		kp_table_column(table, title_of(view, view->report->events.items[i].name),
-				KP_RIGHT | (gives_way(layout, i) ? KP_SPARE : 0));
+				KP_RIGHT | (is_share || gives_way(layout, i) ? KP_SPARE : 0));
 		kp_table_column(table, layout->ratios[i].label ? layout->ratios[i].label : "",
-				KP_RIGHT | KP_SPARE);
+				KP_RIGHT | (is_share ? 0 : KP_SPARE));
 	}
 	kp_each(metric, &layout->first->metrics)
 		kp_table_column(table, metric->name, KP_RIGHT);

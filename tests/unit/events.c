@@ -119,7 +119,8 @@ Test(events, groups_and_presets)
 
 		cr_expect_geq(members.length, 2);
 		kp_each(event, &members)
-			cr_expect_null(event->problem, "%s", event->name);
+			cr_expect(!event->problem || kp_equal(preset->name, "@topdown"), "%s",
+				  event->name);
 	}
 }
 
