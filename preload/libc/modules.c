@@ -25,8 +25,14 @@ const ElfW(Phdr) * kp_program_segments(size_t *length, uintptr_t *bias)
 	*length = getauxval(AT_PHNUM);
 	*bias = 0;
 	kp_each_in(segment, segments, *length)
-		if (segment->p_type == PT_PHDR)
+		if (segment->p_type == PT_PHDR) {
 			*bias = (uintptr_t)segments - segment->p_vaddr;
+			return segments;
+		}
+	/* musl's loader, run as a program, has no such entry. Its table is in its first page. */
+	kp_each_in(segment, segments, *length)
+		if (segment->p_type == PT_LOAD && !segment->p_offset)
+			*bias = ((uintptr_t)segments & ~(uintptr_t)0xfff) - segment->p_vaddr;
 	return segments;
 }
 
