@@ -78,7 +78,7 @@ $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(SOURCE_WARNINGS) -idirafter preload $(LDFLAGS) -pthread -o $@ $<
 
-include simulator/simulator.mk
+include simulator/simulator.mk workload/workload.mk
 include tests/tests.mk
 include packaging/install.mk packaging/release.mk
 

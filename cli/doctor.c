@@ -1,5 +1,6 @@
 #include "cli/availability.h"
 #include "cli/run/simulator.h"
+#include "cli/verify/verify.h"
 #include "core/base/file.h"
 
 #include <sched.h>
@@ -35,18 +36,6 @@ static bool setting_is(const char *path, const char *value)
 	return kp_read_text(text, sizeof(text), "%s", path) > 0 && kp_equal(text, value);
 }
 
-static const char *fix_for_user_reads(void)
-{
-#ifdef __aarch64__
-	if (access("/proc/sys/kernel/perf_user_access", F_OK))
-		return "on arm64, that needs Linux 5.17";
-#endif
-	if (setting_is("/proc/sys/kernel/perf_user_access", "0"))
-		return "'sysctl kernel.perf_user_access=1'";
-	return setting_is(KP_SYSFS_PMUS "/cpu/rdpmc", "0") ? "'echo 1 >" KP_SYSFS_PMUS "/cpu/rdpmc'"
-							   : NULL;
-}
-
 static void check_hardware(void)
 {
 	if (!try_event("hardware counters (cycles, instructions)", "instructions:u",
@@ -56,7 +45,11 @@ static void check_hardware(void)
 	     setting_is("/proc/sys/kernel/nmi_watchdog", "1")
 		     ? "it holds one: 'sysctl kernel.nmi_watchdog=0'"
 		     : NULL);
-	show("regions read them without a system call", fix_for_user_reads());
+
+	const struct kp_ruling reads = kp_try_user_reads();
+
+	show("regions read them without a system call",
+	     reads.finding == KP_FOUND_RIGHT ? NULL : reads.summary);
 }
 
 static void check_tracepoints(void)
@@ -70,26 +63,26 @@ static void check_tracepoints(void)
 					      : "'mount -t tracefs none /sys/kernel/tracing'");
 }
 
-static int run(int argc, char **argv)
+static void show_host(void)
 {
-	static const struct option options[] = { KP_END_OF_OPTIONS };
-	static volatile int64_t watched;
 	const struct kp_terminal terminal = kp_terminal_of(stdout);
-	struct rlimit descriptors;
 	struct kp_host host;
 
-	kp_next_option(argc, argv, "", options);
-	if (optind < argc)
-		kp_misuse("doctor takes no '%s'", argv[optind]);
 	kp_host_read(&kp_scratch, &host);
-	getrlimit(RLIMIT_NOFILE, &descriptors);
 	kp_put_line(&terminal, KP_BOLD, "Linux %s on %s, %s, perf_event_paranoid %s, user %u%s",
 		    host.kernel, host.arch, host.cpu ? host.cpu : "an unknown CPU",
 		    host.perf_event_paranoid == INT64_MIN
 			    ? "unknown"
 			    : kp_print(&kp_scratch, "%ld", host.perf_event_paranoid),
 		    geteuid(), kp_under_seccomp() ? ", under seccomp" : "");
-	putchar('\n');
+}
+
+static void check_permissions(void)
+{
+	static volatile int64_t watched;
+	struct rlimit descriptors;
+
+	getrlimit(RLIMIT_NOFILE, &descriptors);
 	show("the shim is beside this command",
 	     kp_find_part("libkpshim.so")
 		     ? NULL
@@ -115,12 +108,31 @@ static int run(int argc, char **argv)
 				"the hard limit is %lu, so many threads fall back to accounting: "
 				"'ulimit -Hn 65536' as root, or LimitNOFILE= in a service",
 				descriptors.rlim_max));
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = { { "verify", no_argument, NULL, 'v' },
+						 KP_END_OF_OPTIONS };
+	bool verifies = false;
+
+	while (kp_next_option(argc, argv, "", options) != -1)
+		verifies = true;
+	if (optind < argc)
+		kp_misuse("doctor takes no '%s'", argv[optind]);
+	show_host();
+	if (verifies)
+		return kp_verify();
+	putchar('\n');
+	check_permissions();
 	return 0;
 }
 
 const struct kp_command kp_doctor_command = {
 	"doctor", "try what this machine permits, and say how to get more",
-	"\n\nTries each kind of counting as the present user, and gives the fix for each "
-	"refusal.\n",
+	" [--verify]\n\nTries each kind of counting as the present user, and gives the fix for "
+	"each "
+	"refusal.\n\n"
+	"  --verify   count known work by each path instead, and exit with 1 if a count is wrong\n",
 	run
 };

@@ -1,8 +1,8 @@
 # What is installed. `make install`, the tarball and the Debian package all follow these lists.
 PROGRAMS := kpshim
 LIBRARIES := libkpshim.so libkpshim-hpc.so
-# The simulator and its preload, if they can be built. They go to LIBDIR/kpshim.
-HELPERS := $(notdir $(SIMULATOR))
+# doctor's workload, and the simulator and its preload if they can be built. They go to LIBDIR/kpshim.
+HELPERS := $(notdir $(WORKLOAD) $(SIMULATOR))
 MANUALS := $(wildcard docs/man/*.[1-8])
 # SOURCE:PATH, with the path under PREFIX
 DATA := preload/kpshim.h:include/kpshim.h \

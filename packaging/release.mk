@@ -5,7 +5,7 @@ STAGE := $(BUILD)/obj/stage
 TARBALL_NAME := kpshim-$(VERSION)-linux-$(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 TARBALL := $(RELEASE)/$(TARBALL_NAME).tar.gz
 DEB := $(RELEASE)/kpshim_$(VERSION)_$(shell dpkg --print-architecture 2>/dev/null).deb
-PACKAGED := $(SIMULATOR) $(LIBRARIES:%=$(BUILD)/%) $(DATA_SOURCES) LICENSE $(wildcard packaging/*.mk packaging/*.sh)
+PACKAGED := $(WORKLOAD) $(SIMULATOR) $(LIBRARIES:%=$(BUILD)/%) $(DATA_SOURCES) LICENSE $(wildcard packaging/*.mk packaging/*.sh)
 
 # What the static archives of elfutils and libunwind need in turn.
 STATIC_LIBRARIES = $(COMMAND_LIBRARIES) -lunwind -lz -llzma -lbz2 -pthread

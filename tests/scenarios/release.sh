@@ -70,6 +70,7 @@ test_the_tarball_has_every_subcommand() {
 	expect watched.json 'count("page-faults:u") != null'
 	prints page-faults kpshim list
 	prints 'the shim is beside this command' kpshim doctor
+	prints 'right    page faults for each thread' kpshim doctor --verify
 
 	mkfifo gate
 	SHIM=$ASIDE/libkpshim.so
