@@ -166,7 +166,7 @@ static const char *unique_name(struct kp_index *taken, const char *wanted)
 static void check_result(const struct format *format, const struct kp_result *result)
 {
 	const struct kp_report *report = result->report;
-	struct kp_strings partial = { 0 };
+	struct kp_strings partial = { 0 }, estimated = { 0 };
 
 	if (!format->takes_mixed && kp_report_is_simulated(report) && kp_report_is_real(report))
 		kp_die("these reports have both simulated and real runs, and %s could not show "
@@ -180,6 +180,12 @@ static void check_result(const struct format *format, const struct kp_result *re
 	if (partial.length)
 		kp_tell("warning: '%s' has partial totals of %s", result->name,
 			kp_join_words(partial.items, partial.length, "and"));
+	for (size_t i = 0; i < report->events.length; i++)
+		if (kp_result_is_estimated(result, i))
+			kp_strings_add(&kp_scratch, &estimated, report->events.items[i].name);
+	if (estimated.length)
+		kp_tell("warning: '%s' has estimates in its totals of %s", result->name,
+			kp_join_words(estimated.items, estimated.length, "and"));
 }
 
 static void add_results(struct kp_export *export, const struct format *format, const char *given)

@@ -95,8 +95,9 @@ static json_t *github_entry(struct kp_arena *arena, const struct kp_result *resu
 			? kp_print(arena, "± %.0f", (measure.highest - measure.lowest) / 2)
 			: NULL,
 		"extra",
-		kp_print(arena, "%s%s%s", kp_show_number_of(arena, measure.nr_runs, "run"),
+		kp_print(arena, "%s%s%s%s", kp_show_number_of(arena, measure.nr_runs, "run"),
 			 kp_equal(event->source, "simulated") ? ", simulated" : "",
+			 kp_result_is_estimated(result, position) ? ", estimated" : "",
 			 kp_result_is_partial(result, position) ? ", partial" : ""));
 }
 

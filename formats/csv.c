@@ -177,7 +177,7 @@ struct table {
 	const char *heading;
 	void (*put_keys)(FILE *, const struct kp_row *);
 	/* The columns after the events, which are there only if some row needs them. */
-	bool has_benchmark, has_failure, has_partial;
+	bool has_benchmark, has_failure, has_partial, has_estimate;
 	size_t nr_times; /* of regions */
 	struct kp_columns events;
 };
@@ -198,12 +198,13 @@ static struct kp_rows rows_of(struct kp_arena *arena, const struct table *table,
 						: report->threads;
 }
 
-static const char *partial_events(struct kp_arena *arena, const struct kp_result *result)
+static const char *events_that(struct kp_arena *arena, const struct kp_result *result,
+			       bool (*applies)(const struct kp_result *, size_t))
 {
 	const char *names = "";
 
 	for (size_t i = 0; i < result->report->events.length; i++)
-		if (kp_result_is_partial(result, i))
+		if (applies(result, i))
 			names = kp_arena_format(arena, "%s%s%s", names, *names ? " " : "",
 						result->report->events.items[i].name);
 	return names;
@@ -245,7 +246,8 @@ static void put_rows(const struct table *table, const struct kp_result *result)
 	const struct kp_columns *events = &table->events;
 	const struct kp_report *report = result->report;
 	const struct kp_rows rows = rows_of(&arena, table, report);
-	const char *partial = partial_events(&arena, result);
+	const char *partial = events_that(&arena, result, kp_result_is_partial);
+	const char *estimated = events_that(&arena, result, kp_result_is_estimated);
 	size_t *positions = kp_arena_take(&arena, events->length * sizeof(*positions));
 	FILE *file = table->export->file;
 
@@ -264,6 +266,7 @@ static void put_rows(const struct table *table, const struct kp_result *result)
 		put_last(file, table->has_failure, result->failure);
 		put_last(file, table->has_partial, partial);
 		put_times(file, row, table->nr_times);
+		put_last(file, table->has_estimate, estimated);
 		fputs("\r\n", file);
 	}
 }
@@ -329,7 +332,8 @@ void kp_write_csv(const struct kp_export *export)
 	kp_each(result, &export->results) {
 		table.has_benchmark |= result->report->benchmark != NULL;
 		table.has_failure |= result->failure != NULL;
-		table.has_partial |= *partial_events(&arena, result) != '\0';
+		table.has_partial |= *events_that(&arena, result, kp_result_is_partial) != '\0';
+		table.has_estimate |= *events_that(&arena, result, kp_result_is_estimated) != '\0';
 	}
 	fputs(table.heading, file);
 	table.events = ordered_events(&arena, export->report);
@@ -341,6 +345,7 @@ void kp_write_csv(const struct kp_export *export)
 	put_last(file, table.has_partial, "partial");
 	kp_each_in(title, time_titles, table.nr_times)
 		put_last(file, true, *title);
+	put_last(file, table.has_estimate, "estimated");
 	fputs("\r\n", file);
 	kp_each(result, &export->results)
 		put_rows(&table, result);

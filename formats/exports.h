@@ -42,6 +42,12 @@ static inline bool kp_result_is_partial(const struct kp_result *result, size_t e
 	       (report->totals[event].partial || (series && series->partial));
 }
 
+/* A part of the total stands for threads that never got a counter. */
+static inline bool kp_result_is_estimated(const struct kp_result *result, size_t event)
+{
+	return result->report->totals[event].estimated;
+}
+
 void kp_write_csv(const struct kp_export *export);
 void kp_write_perf_stat(const struct kp_export *export);
 void kp_write_bencher(const struct kp_export *export);

@@ -60,6 +60,8 @@ static void put_result(FILE *file, const struct kp_result *result)
 			put_text(file, "benchmark", result->name);
 		if (result->failure)
 			put_text(file, "failed", result->failure);
+		if (kp_result_is_estimated(result, i))
+			fputs(", \"estimated\" : true", file);
 		fputs(kp_result_is_partial(result, i) ? ", \"partial\" : true}\n" : "}\n", file);
 	}
 }

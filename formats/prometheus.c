@@ -114,6 +114,28 @@ static void put_families(const struct kp_export *export, const char *kind, enum 
 	}
 }
 
+/* A label would start another series whenever an estimate comes or goes. */
+static void put_estimates(const struct kp_export *export)
+{
+	const char *heading = "# HELP kpshim_estimated_ratio The share of a total that stands for "
+			      "threads without a counter.\n# TYPE kpshim_estimated_ratio gauge\n";
+
+	kp_each(result, &export->results) {
+		for (size_t i = 0; i < result->report->events.length; i++) {
+			const struct kp_count *total = &result->report->totals[i];
+
+			if (!total->estimated || !total->value)
+				continue;
+			fputs(heading, export->file);
+			heading = "";
+			start_sample(export->file, result, "kpshim_estimated_ratio");
+			put_label(export->file, ",event", result->report->events.items[i].name);
+			fprintf(export->file, "} %.9f\n",
+				(double)total->estimated / (double)total->value);
+		}
+	}
+}
+
 void kp_write_prometheus(const struct kp_export *export)
 {
 	const char *heading =
@@ -123,6 +145,7 @@ void kp_write_prometheus(const struct kp_export *export)
 	put_families(export, "cpu", KP_BY_CPU);
 	put_families(export, "thread", KP_BY_NAME);
 	put_families(export, "region", KP_BY_REGION);
+	put_estimates(export);
 	kp_each(result, &export->results) {
 		if (result->report->process.elapsed_ns == KP_NONE)
 			continue;

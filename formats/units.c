@@ -71,12 +71,17 @@ const char *kp_show_amount(struct kp_arena *arena, double amount, const char *un
 			kp_show_exact(arena, (uint64_t)round(fabs(amount))));
 }
 
+const char *kp_count_prefix(const struct kp_count *count)
+{
+	return count->partial ? ">=" : count->estimated ? "~" : "";
+}
+
 const char *kp_show_count(struct kp_arena *arena, const struct kp_column *event,
 			  const struct kp_count *count)
 {
 	if (!count->known)
 		return count->absent ? "" : "n/a";
-	return kp_print(arena, "%s%s", count->partial ? ">=" : "",
+	return kp_print(arena, "%s%s", kp_count_prefix(count),
 			kp_equal(event->source, "simulated")
 				? kp_show_exact(arena, count->value)
 				: kp_show_amount(arena, kp_count_real(event, count), event->unit));

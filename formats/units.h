@@ -14,7 +14,9 @@ char *kp_vprint(struct kp_arena *arena, const char *format, va_list args) KP_PRI
 const char *kp_show_exact(struct kp_arena *arena, uint64_t number);
 /* By its unit: 1.52 s, 12,345, 4.10 G, 5.0 MiB, 3.20 Joules. */
 const char *kp_show_amount(struct kp_arena *arena, double amount, const char *unit);
-/* The same; "n/a" if unknown, after ">=" if partial, in full if simulated. */
+/* ">=" if it is partial, or else "~" if a part of it is an estimate. */
+const char *kp_count_prefix(const struct kp_count *count);
+/* An amount after its prefix; "n/a" if unknown, in full if simulated. */
 const char *kp_show_count(struct kp_arena *arena, const struct kp_column *event,
 			  const struct kp_count *count);
 /* "1 run", "2 runs" */

@@ -112,6 +112,7 @@ static void start_command(const struct kp_job *job, struct kp_child *child, stru
 {
 	const char *output = is_warmup ? "/dev/null" : as_pattern(job->directory.path);
 	const struct kp_run run = { .id = run_id,
+				    .root_pid = (uint64_t)getpid(),
 				    .output_hash = kp_run_hash(output, job->name),
 				    .output = output };
 	const char *events = shim_counts(job) ? job->spec.events : kp_events_for_inside(watch);

@@ -8,6 +8,11 @@
 #define READ_TRIES 200
 #define READ_PAUSE_NS (50 * KP_US)
 #define ARM_USER_ACCESS 2
+/* So many events fit on nearly every PMU at once. */
+#define FEW_EVENTS 4
+/* 2^32 over the golden ratio. Its multiples spread evenly, and keep step with no pattern of work.
+ */
+#define GOLDEN_STEP UINT32_C(0x9e3779b9)
 
 /* Older headers have no name for it: bit 35 of the flags, which follow read_format. */
 static void set_inherit_thread(struct perf_event_attr *attr)
@@ -142,13 +147,40 @@ int kp_group_open(struct kp_counters *counters, size_t group, const struct kp_ta
 	return 0;
 }
 
+static uint32_t nr_hardware_events(const struct kp_group *group)
+{
+	return group->is_hardware ? group->nr_members : 0;
+}
+
+uint32_t kp_first_group(const struct kp_plan *plan, uint64_t turn)
+{
+	uint64_t nr_events = 0;
+
+	kp_each_in(group, plan->groups, plan->nr_groups)
+		nr_events += nr_hardware_events(group);
+	if (!turn || nr_events <= FEW_EVENTS)
+		return 0;
+
+	uint64_t nr_skipped = (uint32_t)(turn * GOLDEN_STEP) * nr_events >> 32;
+	uint32_t first = 0;
+
+	while (nr_skipped >= nr_hardware_events(&plan->groups[first]))
+		nr_skipped -= nr_hardware_events(&plan->groups[first++]);
+	return first;
+}
+
+static size_t nth_group(const struct kp_counters *counters, size_t position)
+{
+	return (counters->first_group + position) % counters->plan->nr_groups;
+}
+
 int kp_counters_open(struct kp_counters *counters, const struct kp_target *target)
 {
 	int first_failure = 0;
 
 	kp_counters_init(counters, KP_FAULT_REFUSED);
-	for (size_t group = 0; group < counters->plan->nr_groups; group++) {
-		int ret = kp_group_open(counters, group, target);
+	for (size_t i = 0; i < counters->plan->nr_groups; i++) {
+		int ret = kp_group_open(counters, nth_group(counters, i), target);
 
 		first_failure = first_failure ? first_failure : ret;
 	}
@@ -162,13 +194,20 @@ static long call(const struct kp_counters *counters, struct kp_fd *fd, long numb
 				: kp_sys_long(number, fd->number, first, second);
 }
 
+/* In any other order, a group that has to wait would run for a moment, and be scaled from that. */
 void kp_counters_switch(const struct kp_counters *counters, bool on)
 {
-	kp_each_in(group, counters->plan->groups, counters->plan->nr_groups)
+	const struct kp_plan *plan = counters->plan;
+
+	for (size_t i = 0; i < plan->nr_groups; i++) {
+		const struct kp_group *group =
+			&plan->groups[nth_group(counters, on ? i : plan->nr_groups - 1 - i)];
+
 		kp_each_in(leader, &counters->fds[group->first_fd], group->nr_legs)
 			if (leader->number >= 0)
 				call(counters, leader, SYS_ioctl,
 				     on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	}
 }
 
 void kp_counters_make_lean(struct kp_counters *counters)

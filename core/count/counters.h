@@ -21,6 +21,11 @@ void kp_group_close(struct kp_counters *counters, size_t group, enum kp_fault fa
 /* Fills the group's block of `reading`. */
 void kp_group_read(const struct kp_counters *counters, size_t group, uint64_t *reading);
 
+/*
+ * The kernel gives out hardware counters in the order of opening, and a short task ends before that
+ * changes. So tasks that take different turns start with different groups. Turn 0 keeps the order.
+ */
+uint32_t kp_first_group(const struct kp_plan *plan, uint64_t turn);
 /* Opens every group that it can, disabled. Gives the first failure. */
 int kp_counters_open(struct kp_counters *counters, const struct kp_target *target);
 void kp_counters_switch(const struct kp_counters *counters, bool on);

@@ -128,9 +128,10 @@ struct kp_keeper {
 struct kp_counters {
 	const struct kp_plan *plan;
 	const struct kp_keeper *keeper;
-	struct kp_fd *fds; /* plan->nr_fds */
-	uint8_t *faults;   /* plan->nr_groups */
-	bool is_lean;	   /* see ends_in_switches */
+	struct kp_fd *fds;    /* plan->nr_fds */
+	uint8_t *faults;      /* plan->nr_groups */
+	bool is_lean;	      /* see ends_in_switches */
+	uint32_t first_group; /* to be opened, and so to get a hardware counter */
 };
 
 struct kp_plan_options {

@@ -171,6 +171,16 @@ static void note_variation(struct kp_comparison *comparison, const struct kp_fin
 			finding->label, (uint64_t)fmin(kp_spread(kp_values_of(series)), 0x1p63));
 }
 
+static void note_estimate(struct kp_comparison *comparison, const struct kp_finding *finding,
+			  const struct kp_series *const series[2])
+{
+	if (finding->limit && (series[0]->estimated || series[1]->estimated))
+		kp_strings_addf(&comparison->arena, &comparison->warnings,
+				"'%s' includes an estimate for threads that never got a hardware "
+				"counter: count fewer events to avoid that",
+				finding->label);
+}
+
 static int add_finding(struct kp_comparison *comparison, const char *subject,
 		       const struct kp_limit *limit, struct kp_error *err)
 {
@@ -193,6 +203,7 @@ static int add_finding(struct kp_comparison *comparison, const char *subject,
 		fmin(fmax(finding->shift.low, -finding->shift.base), finding->shift.estimate);
 	note_variation(comparison, finding, series[0]);
 	note_variation(comparison, finding, series[1]);
+	note_estimate(comparison, finding, series);
 	if (limit)
 		judge(comparison, finding, series);
 	return 0;

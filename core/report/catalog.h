@@ -5,10 +5,11 @@
 
 /* A part of the sum of one series over one run. */
 struct kp_term {
-	uint32_t series; /* its position in the catalog */
-	bool partial;
+	uint32_t series;   /* its position in the catalog */
 	const char *basis; /* NULL if it is unknown */
-	double value;
+	double value; /* with no estimate for `sum.starved_ns`, which is made for the whole run */
+	double scale;
+	struct kp_count sum;
 };
 
 /* The process tree that one start of a command gave, or a merge of several. */

@@ -5,8 +5,34 @@
 
 #include <string.h>
 
+/* The count of a span in which the event got no counter, or before which it got none. */
+static struct kp_count scale_anew(const struct kp_count *later, const struct kp_count *earlier)
+{
+	struct kp_count change =
+		kp_count_scaled(later->raw - KP_MIN(later->raw, earlier->raw),
+				later->enabled_ns - KP_MIN(later->enabled_ns, earlier->enabled_ns),
+				later->running_ns - KP_MIN(later->running_ns, earlier->running_ns));
+
+	change.source = later->source;
+	kp_count_mark_partial(&change, later->partial && !later->starved_ns);
+	return change;
+}
+
+static bool needs_scaling_anew(const struct kp_count *later, const struct kp_count *earlier)
+{
+	if (!later->has_times || !earlier->has_times || (!later->known && !later->starved_ns))
+		return false;
+	if (!earlier->known)
+		return earlier->starved_ns && !later->estimated && !later->partial;
+	return later->running_ns == earlier->running_ns && later->enabled_ns > earlier->enabled_ns;
+}
+
 void kp_count_subtract(struct kp_count *later, const struct kp_count *earlier)
 {
+	if (needs_scaling_anew(later, earlier)) {
+		*later = scale_anew(later, earlier);
+		return;
+	}
 	if (earlier->absent || !later->known)
 		return;
 	if (!earlier->known || !kp_equal(later->source, earlier->source)) {
@@ -21,7 +47,18 @@ void kp_count_subtract(struct kp_count *later, const struct kp_count *earlier)
 	later->enabled_ns -= KP_MIN(later->enabled_ns, earlier->enabled_ns);
 	later->running_ns -= KP_MIN(later->running_ns, earlier->running_ns);
 	later->samples -= KP_MIN(later->samples, earlier->samples);
+	later->estimated -= KP_MIN(later->estimated, earlier->estimated);
+	later->estimated = KP_MIN(later->estimated, later->value);
 	later->partial |= earlier->partial;
+	later->starved_ns = 0;
+	later->evidence = (struct kp_evidence){ 0 };
+	/* The estimate may be for work before the span, or rest on too little of it. */
+	if (later->estimated &&
+	    (earlier->partial || later->running_ns < later->enabled_ns / (KP_MAX_STRETCH + 1))) {
+		later->value -= later->estimated;
+		later->estimated = 0;
+		later->partial = true;
+	}
 }
 
 static void subtract_counts(size_t length, struct kp_count *later, const struct kp_count *earlier)

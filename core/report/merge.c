@@ -221,6 +221,12 @@ static void join(struct kp_row *group, const struct kp_row *member)
 	group->end_ns = KP_MAX(group->end_ns, member->end_ns);
 }
 
+/* A benchmark's row is its whole total, also what no thread has. */
+static bool takes_totals(const struct input *in)
+{
+	return in->merge->by == KP_BY_BENCHMARK && in->report->benchmark;
+}
+
 static void add_thread(const struct input *in, const struct kp_row *row, struct kp_load load)
 {
 	struct kp_merge *merge = in->merge;
@@ -245,14 +251,15 @@ static void add_thread(const struct input *in, const struct kp_row *row, struct 
 
 	struct kp_row *group = &merged->threads.items[at];
 
-	add_counts(in, group->counts, row->counts);
+	if (!takes_totals(in))
+		add_counts(in, group->counts, row->counts);
 	add_inner_rows(in, (int64_t)at, &group->regions, &row->regions, row->nr_threads);
 	add_profile(in, at, group, row);
 	merge->loads.items[at].busiest += load.busiest;
 	merge->loads.items[at].mean += load.mean;
 }
 
-static void add_rest(const struct input *in)
+static void add_totals(const struct input *in)
 {
 	struct kp_merge *merge = in->merge;
 	const struct kp_report *report = in->report;
@@ -263,9 +270,7 @@ static void add_rest(const struct input *in)
 		kp_row_add(&merge->report, &merge->report.threads)->benchmark = key.benchmark;
 		kp_push(&merge->report.arena, &merge->loads);
 	}
-	if (report->unattributed || !report->threads.length)
-		add_counts(in, merge->report.threads.items[at].counts,
-			   report->threads.length ? report->unattributed : report->totals);
+	add_counts(in, merge->report.threads.items[at].counts, report->totals);
 }
 
 /* The CPUs or threads of an interval. */
@@ -353,14 +358,15 @@ int kp_merge_add(struct kp_merge *merge, const struct kp_report *report)
 	for (size_t i = 0; i < report->threads.length; i++)
 		add_thread(&in, &report->threads.items[i],
 			   loads ? loads[i] : (struct kp_load){ 0 });
-	/* A benchmark's row is its whole total, also what no thread has. */
-	if (merge->by == KP_BY_BENCHMARK && report->benchmark)
-		add_rest(&in);
+	if (takes_totals(&in))
+		add_totals(&in);
 	add_inner_rows(&in, KP_NONE, &merged->cpus, &report->cpus, 1);
 	append_rows(&in, &merged->intervals, &report->intervals);
 	append_rows(&in, &merged->contexts, &report->contexts);
 	if (report->unattributed && !merged->unattributed)
 		merged->unattributed = kp_counts_new(merged);
+	if (report->unattributed)
+		add_counts(&in, merged->unattributed, report->unattributed);
 	return 0;
 }
 
@@ -378,14 +384,13 @@ struct kp_report *kp_merge_finish(struct kp_merge *merge)
 		struct kp_count *total = &merged->totals[i];
 		struct kp_count rows = KP_EMPTY_SUM;
 
-		total->partial |= total->known && merge->nr_with_event[i] &&
-				  merge->nr_with_event[i] < merge->nr_from_shim;
+		kp_count_mark_partial(total, merge->nr_with_event[i] &&
+						     merge->nr_with_event[i] < merge->nr_from_shim);
 		kp_each(row, &merged->threads)
 			kp_count_add(&rows, &row->counts[i]);
 		if (merged->unattributed && !total->absent)
-			kp_count_balance(&rows, (struct kp_count[]){ *total }, total,
-					 &merged->unattributed[i]);
-		total->partial |= total->known && is_mixed;
+			kp_count_rebalance(&rows, total, &merged->unattributed[i]);
+		kp_count_mark_partial(total, is_mixed);
 	}
 	for (size_t i = 0; i < merged->threads.length; i++) {
 		struct kp_row *row = &merged->threads.items[i];

@@ -92,8 +92,6 @@ void kp_counts_add(const struct kp_report *report, struct kp_count *sums,
 
 void kp_report_balance(struct kp_report *report, const struct kp_count *whole)
 {
-	const struct kp_count unknown = { 0 };
-
 	if (!report->unattributed)
 		report->unattributed = kp_counts_new(report);
 	for (size_t i = 0; i < report->events.length; i++) {
@@ -101,8 +99,11 @@ void kp_report_balance(struct kp_report *report, const struct kp_count *whole)
 
 		kp_each(row, &report->threads)
 			kp_count_add(&rows, &row->counts[i]);
-		kp_count_balance(&rows, whole && !whole[i].absent ? &whole[i] : &unknown,
-				 &report->totals[i], &report->unattributed[i]);
+
+		struct kp_count all = whole && !whole[i].absent ? whole[i] : (struct kp_count){ 0 };
+
+		kp_count_reconcile(&rows, &all);
+		kp_count_balance(&rows, &all, &report->totals[i], &report->unattributed[i]);
 	}
 }
 

@@ -19,6 +19,7 @@ struct kp_series {
 	bool partial;
 	double *values; /* oldest first */
 	size_t length;
+	bool estimated; /* some value has a part for rows that never got a counter */
 };
 
 /* Runs of one command that ended alike. */

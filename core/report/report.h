@@ -9,6 +9,14 @@
 /* In a signed field: does not apply, or is not known. */
 #define KP_NONE INT64_C(-1)
 
+/* What a sum remembers of its terms, to estimate those that never got a counter. See count.c. */
+struct kp_evidence {
+	uint64_t estimate; /* for `starved_ns`, and a part of `estimated` */
+	uint64_t peer_value, peer_ns;
+	uint32_t nr_peers;
+	uint32_t longest_starved_ns;
+};
+
 /* All zero is unknown. */
 struct kp_count {
 	uint64_t value;
@@ -16,6 +24,11 @@ struct kp_count {
 	uint64_t enabled_ns;
 	uint64_t running_ns;
 	uint64_t samples;
+	uint64_t estimated; /* the part of `value` that stands for rows which never got a counter */
+	/* The time of such rows. In a null or partial count, it is set only if nothing else lacks.
+	 */
+	uint64_t starved_ns;
+	struct kp_evidence evidence;
 	const char *reason; /* why it is unknown */
 	const char *source; /* only where it differs from the event's */
 	bool known;
@@ -198,15 +211,34 @@ void kp_report_deinit(struct kp_report *report);
 #define kp_report_warn(report, ...) \
 	kp_strings_addf(&(report)->arena, &(report)->warnings, __VA_ARGS__)
 
-/* raw x enabled / running, in 128 bits; unknown if the event never ran. */
+/* raw x enabled / running, in 128 bits; unknown if the event never ran, or barely. */
 struct kp_count kp_count_scaled(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns);
 struct kp_count kp_count_exact(uint64_t value);
-/* `sum` starts as KP_EMPTY_SUM. An unknown term makes it partial, or leaves it unknown. */
+/*
+ * `sum` starts as KP_EMPTY_SUM. An unknown term makes it partial, or leaves it unknown. One that
+ * only never got a counter is estimated instead, if the others give enough to go by.
+ */
 #define KP_EMPTY_SUM ((struct kp_count){ .absent = true })
 void kp_count_add(struct kp_count *sum, const struct kp_count *term);
+/* As if the terms of `part`, which is a sum, were added one by one. */
+void kp_count_join(struct kp_count *sum, const struct kp_count *part);
+/* What a larger sum may yet estimate. */
+uint64_t kp_count_unestimated_ns(const struct kp_count *count);
+/* Makes a known count partial if it `lacks` work that no estimate can stand for. */
+void kp_count_mark_partial(struct kp_count *count, bool lacks);
+/* An estimate stands for at most this many times the time that it rests on. */
+#define KP_MAX_STRETCH 8
+/* Corrects `whole`, one scaled count of all the rows and more, for rows that never got a counter.
+ */
+void kp_count_reconcile(const struct kp_count *rows, struct kp_count *whole);
+#define KP_UNKNOWN_REST \
+	((struct kp_count){ .reason = "no count of the whole shows what the threads' rows lack" })
 /* Settles total = rows + unattributed. `whole` is an independent count of it all, if known. */
 void kp_count_balance(const struct kp_count *rows, const struct kp_count *whole,
 		      struct kp_count *total, struct kp_count *unattributed);
+/* The same, where `total` and `unattributed` hold the sums of those of several reports. */
+void kp_count_rebalance(const struct kp_count *rows, struct kp_count *total,
+			struct kp_count *unattributed);
 
 void kp_host_read(struct kp_arena *arena, struct kp_host *host);
 int64_t kp_read_paranoid(void);

@@ -21,7 +21,8 @@ struct builder {
 	struct kp_repeats *repeats;
 	struct kp_index keys;
 	KP_LIST(struct coverage) coverages;
-	size_t nr_added; /* repeats */
+	size_t nr_added;       /* repeats */
+	struct kp_count *sums; /* for each of the catalog's series, within one launch */
 };
 
 static bool has_rounds(const struct kp_launch *launch)
@@ -58,6 +59,7 @@ static double *add_value(struct builder *builder, const struct kp_series *of, si
 
 	series->unit = series->unit ? series->unit : of->unit;
 	series->partial |= partial;
+	series->estimated |= of->estimated;
 	if (basis) {
 		series->basis = series->basis && !kp_equal(series->basis, basis) ? "mixed" : basis;
 		coverage->is_known[round] = true;
@@ -75,6 +77,29 @@ static struct kp_series own_total(struct builder *builder, const char *event, co
 				   .unit = unit };
 }
 
+/* A launch may have several terms of one series, and their estimate rests on all of them. */
+static void add_terms(struct builder *builder, const struct kp_launch *launch, size_t round)
+{
+	const struct kp_catalog *catalog = builder->catalog;
+
+	if (!builder->sums)
+		builder->sums = kp_arena_take(&builder->scratch,
+					      catalog->tallies.length * sizeof(*builder->sums));
+	kp_each(term, &launch->terms)
+		builder->sums[term->series] = KP_EMPTY_SUM;
+	kp_each(term, &launch->terms)
+		kp_count_join(&builder->sums[term->series], &term->sum);
+	kp_each(term, &launch->terms) {
+		struct kp_count *sum = &builder->sums[term->series];
+		struct kp_series series = catalog->tallies.items[term->series].series;
+
+		series.estimated = sum->estimated;
+		*add_value(builder, &series, round, term->basis, sum->partial || !sum->known) +=
+			term->value + (double)sum->evidence.estimate * term->scale;
+		sum->evidence.estimate = 0;
+	}
+}
+
 /* A repeat's span of time and its peak of memory do not add up as counts do. */
 static void add_repeat(struct builder *builder, struct repeat repeat, size_t round,
 		       struct kp_time_span *span, int64_t *max_rss_bytes)
@@ -84,9 +109,8 @@ static void add_repeat(struct builder *builder, struct repeat repeat, size_t rou
 
 	builder->nr_added++;
 	*span = (struct kp_time_span){ launch->start_ns, launch->end_ns };
-	kp_each_in(term, launch->terms.items, (has_rounds(launch) ? 0 : launch->terms.length))
-		*add_value(builder, &builder->catalog->tallies.items[term->series].series, round,
-			   term->basis, term->partial) += term->value;
+	if (!has_rounds(launch))
+		add_terms(builder, launch, round);
 	for (size_t i = 0; has_rounds(launch) && i < launch->repeats->series.length; i++) {
 		const struct kp_series *series = &launch->repeats->series.items[i];
 

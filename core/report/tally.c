@@ -46,8 +46,9 @@ static struct kp_term *term_for(const struct input *in, enum kp_grouping kind, c
 	if (tally->launch != in->launch || launch->terms.items[tally->term].basis != basis) {
 		tally->launch = in->launch;
 		tally->term = (uint32_t)launch->terms.length;
-		*kp_push(&catalog->arena, &launch->terms) =
-			(struct kp_term){ .series = (uint32_t)at, .basis = basis };
+		*kp_push(&catalog->arena, &launch->terms) = (struct kp_term){
+			.series = (uint32_t)at, .basis = basis, .sum = KP_EMPTY_SUM
+		};
 	}
 	return &launch->terms.items[tally->term];
 }
@@ -59,8 +60,9 @@ static void add_counts(const struct input *in, enum kp_grouping kind, const char
 	for (size_t i = 0; i < in->report->events.length; i++) {
 		const struct kp_column *event = &in->report->events.items[i];
 		const struct kp_count *count = &counts[i];
+		const struct kp_count *total = &in->report->totals[i];
 
-		if (count->absent || (kind != KP_TOTAL && !in->report->totals[i].known))
+		if (count->absent || (kind != KP_TOTAL && !total->known && !total->starved_ns))
 			continue;
 
 		struct kp_term *term = term_for(
@@ -69,7 +71,8 @@ static void add_counts(const struct input *in, enum kp_grouping kind, const char
 			: count->source ? basis_of(in->catalog, count->source, event->scope)
 					: in->bases[i]);
 
-		term->partial |= count->partial || !count->known;
+		kp_count_add(&term->sum, count);
+		term->scale = kp_count_real(event, &(struct kp_count){ .value = 1, .known = true });
 		term->value += count->known ? kp_count_real(event, count) : 0;
 	}
 }

@@ -24,6 +24,7 @@ void kp_member_attach(struct kp_family *family, size_t row, bool is_running)
 
 	member->own =
 		kp_counters_new(&family->scene.report->arena, &family->plans[KP_CHANNEL_COUNTS]);
+	member->own.first_group = kp_first_group(member->own.plan, row);
 	kp_counters_open(&member->own, &(struct kp_target){ .pid = (pid_t)thread->tid, .cpu = -1 });
 	if (!is_running)
 		return;

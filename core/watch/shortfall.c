@@ -114,10 +114,12 @@ void kp_shortfall_note(struct kp_watch *watch, const struct kp_family *family)
 		       "counters are lost at the exec of a setuid or unreadable program, and on a "
 		       "CPU that was added since",
 		       seen / KP_MS, (int64_t)(accounted[0] + accounted[1]) / KP_MS);
-	for (size_t i = 0; i < report->events.length; i++)
-		report->totals[i].partial |=
-			report->totals[i].known &&
-			(kp_equal(report->events.items[i].source, "perf") ||
-			 (i < family->plans[KP_CHANNEL_COUNTS].events.length &&
-			  kp_is_life_part(&family->plans[KP_CHANNEL_COUNTS].events.items[i].attr)));
+	for (size_t i = 0; i < report->events.length; i++) {
+		const struct kp_events *events = &family->plans[KP_CHANNEL_COUNTS].events;
+		const bool is_short =
+			kp_equal(report->events.items[i].source, "perf") ||
+			(i < events->length && kp_is_life_part(&events->items[i].attr));
+
+		kp_count_mark_partial(&report->totals[i], is_short);
+	}
 }

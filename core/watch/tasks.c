@@ -182,16 +182,22 @@ static struct kp_count change_of(struct kp_family *family, size_t event)
 	return kp_tally_count(&family->plans[KP_CHANNEL_COUNTS], event, &change);
 }
 
-/* Whether a row is unknown although its counters were there. */
-static bool has_gap(const struct kp_watch *watch, size_t event)
+/* What was missed before counters were attached is judged for the sum, and not row by row. */
+static struct kp_count sum_of_attached(const struct kp_watch *watch, size_t event)
 {
 	const struct kp_family *family = watch->state;
+	struct kp_count sum = KP_EMPTY_SUM;
 
-	for (size_t i = 0; i < family->members.length; i++)
-		if (!watch->report.threads.items[i].counts[event].known &&
-		    (family->members.items[i].own.plan || family->members.items[i].is_root))
-			return true;
-	return false;
+	for (size_t i = 0; i < family->members.length; i++) {
+		struct kp_count term = watch->report.threads.items[i].counts[event];
+
+		term.partial = false;
+		if (term.known || family->members.items[i].own.plan ||
+		    family->members.items[i].is_root)
+			kp_count_add(&sum, &term);
+	}
+	kp_count_mark_partial(&sum, kp_members_missed_much(family, event, &sum));
+	return sum;
 }
 
 /* Where nothing counts the whole, it is the sum of what the threads were last seen with. */
@@ -206,8 +212,7 @@ static struct kp_count change_of_rows(const struct kp_watch *watch, size_t event
 			.reason = "it is known only for threads that can be told apart"
 		};
 	if (sum.known && sum.has_times && sum.running_ns)
-		sum.partial = kp_members_missed_much(watch->state, event, &sum) ||
-			      (sum.partial && has_gap(watch, event));
+		sum = sum_of_attached(watch, event);
 	if (watch->sums[event].known)
 		kp_count_subtract(&sum, &watch->sums[event]);
 	return sum;
@@ -249,7 +254,7 @@ static void measure(struct kp_watch *watch)
 		watch->change.counts[family->sampled_event] = family->sampled;
 	family->sampled = KP_NO_SAMPLES;
 	kp_each_in(count, watch->change.counts, watch->report.events.length)
-		count->partial |= count->known && family->refused.length;
+		kp_count_mark_partial(count, family->refused.length);
 }
 
 /* Only the kernel's accounts tell of a new thread that still runs. */
@@ -309,6 +314,11 @@ static void settle(struct kp_watch *watch, bool is_final)
 	kp_titles_poll(watch, family, is_final);
 	kp_titles_settle(watch, family);
 	kp_report_balance(&watch->report, whole);
+	/* There the whole is only the sum of the rows. */
+	for (size_t i = 0; i < plan->events.length; i++)
+		if (plan->placements[i].source == KP_SOURCE_PERF &&
+		    !kp_family_inherits(family, i) && !watch->report.unattributed[i].value)
+			watch->report.unattributed[i] = KP_UNKNOWN_REST;
 	if (!is_final)
 		return;
 	note_losses(watch, family, nr_missing);

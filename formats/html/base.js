@@ -47,7 +47,7 @@ function showCount(counters, event) {
   const count = counters?.[event.name];
   if (count?.value === undefined) return "";
   const running = count.value != null && count.running_ns < count.enabled_ns ? ` (${Math.floor((100 * count.running_ns) / count.enabled_ns)}%)` : "";
-  return (count.partial ? "≥" : "") + showAmount(valueOf(counters, event), event.unit, event.source === "simulated") + running;
+  return (count.partial ? "≥" : count.estimated ? "~" : "") + showAmount(valueOf(counters, event), event.unit, event.source === "simulated") + running;
 }
 
 // A top-down share. Each term is an event's position, and its weights above and below the line.

@@ -135,6 +135,10 @@ static void read_counts(struct reader *reader, const json_t *counters, struct kp
 				optional_number(reader, object, "running_ns", &count->has_times);
 			count->samples =
 				optional_number(reader, object, "samples", &count->has_samples);
+			count->estimated =
+				optional_number(reader, object, "estimated", &(bool){ 0 });
+			count->starved_ns =
+				optional_number(reader, object, "starved_ns", &(bool){ 0 });
 		}
 		count++;
 	}

@@ -22,11 +22,12 @@ static json_t *series_json(const struct kp_series *series)
 		json_array_append_new(values, *value == floor(*value) && fabs(*value) < 0x1p63
 						      ? json_integer((json_int_t)*value)
 						      : json_real(*value));
-	return json_pack("{ss*so*soso*soso*so}", "kind",
+	return json_pack("{ss*so*soso*soso*so*so}", "kind",
 			 series->kind == KP_TOTAL ? NULL : kp_grouping_names[series->kind], "name",
 			 text_if_set(series->name), "event", kp_json_text(series->event), "unit",
 			 text_if_set(series->unit), "basis", kp_json_text(series->basis), "partial",
-			 series->partial ? json_true() : NULL, "values", values);
+			 series->partial ? json_true() : NULL, "estimated",
+			 series->estimated ? json_true() : NULL, "values", values);
 }
 
 static json_t *outcome_json(const struct kp_outcome *outcome)
@@ -84,6 +85,7 @@ static bool read_series(const json_t *object, struct kp_report *report)
 				    .unit = text_of(report, object, "unit"),
 				    .basis = text_of(report, object, "basis"),
 				    .partial = json_is_true(json_object_get(object, "partial")),
+				    .estimated = json_is_true(json_object_get(object, "estimated")),
 				    .length = json_array_size(values) };
 
 	if (!series.event || !series.basis || (kind && !series.name) || !series.length ||

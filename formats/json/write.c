@@ -140,6 +140,10 @@ static json_t *count_value(struct writer *writer, const struct kp_column *event,
 	}
 	if (count->has_samples)
 		set_number(writer, object, "samples", count->samples);
+	if (count->estimated)
+		set_number(writer, object, "estimated", count->estimated);
+	if (kp_count_unestimated_ns(count))
+		set_number(writer, object, "starved_ns", count->starved_ns);
 	if (count->partial)
 		set(writer, object, "partial", json_true());
 	if (count->source && !kp_equal(count->source, event->source))

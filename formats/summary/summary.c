@@ -61,6 +61,11 @@ static const char *remarks_on(struct kp_arena *arena, const struct kp_column *ev
 				   floor(1000 * (double)total->running_ns /
 					 (double)total->enabled_ns) /
 					   10));
+	if (total->estimated && total->value)
+		kp_append(text, sizeof(text), ", %s",
+			  kp_print(arena, "%.1f%% estimated",
+				   ceil(1000 * (double)total->estimated / (double)total->value) /
+					   10));
 	if (kp_equal(source, "simulated"))
 		kp_append(text, sizeof(text), ", simulated");
 	/* System calls are all made in user space, and the remark would suggest that some are
@@ -97,7 +102,7 @@ static void show_totals(const struct kp_view *view)
 			continue;
 		kp_table_cell(&table, KP_NORMAL, event->name);
 		if (kp_equal(event->unit, "count") && !event->scale)
-			kp_table_cellf(&table, KP_BOLD, "%s%s", total->partial ? ">=" : "",
+			kp_table_cellf(&table, KP_BOLD, "%s%s", kp_count_prefix(total),
 				       kp_show_exact(&table.arena, total->value));
 		else
 			kp_table_cell(&table, KP_BOLD, kp_show_count(&table.arena, event, total));

@@ -100,6 +100,7 @@ static void restart_table(const struct kp_locked *locked, void *context)
 	kp_fds_drop(locked, kept, KP_LENGTH(kept));
 	if (kp_config.plan.nr_groups) {
 		kp_fds_borrow(locked, 1);
+		legacy->counters.first_group = kp_thread_first_group(0);
 		kp_counters_open(&legacy->counters, &kp_config.whole_target);
 		kp_fds_settle(locked);
 	}
@@ -156,6 +157,16 @@ static bool is_counted(void)
 	return false;
 }
 
+/* Making the plan left the groups open in the list's order. */
+static void take_turn(struct kp_counters *counters)
+{
+	counters->first_group = kp_thread_first_group(0);
+	if (!counters->first_group)
+		return;
+	kp_counters_close(counters);
+	kp_counters_open(counters, &kp_config.whole_target);
+}
+
 static void begin_counting(const struct kp_locked *locked, const struct kp_counters *counters)
 {
 	kp_config.restart = restart;
@@ -196,6 +207,8 @@ static void start(const struct kp_locked *locked, KP_UNUSED void *unused)
 	if (kp_config.leeway >= KP_MAY_MARK)
 		kp_place_mark(locked);
 	counted &= make_plan(locked, &counters);
+	if (counted)
+		take_turn(&counters);
 	kp_fds_settle(locked);
 	kp_each(warning, &kp_config.warnings)
 		if (kp_config.settings.is_news)

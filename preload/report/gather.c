@@ -254,7 +254,7 @@ static void settle_totals(struct gathering *gathering, bool has_gap)
 			whole = kp_plan_account(&kp_config.plan, i, census->whole);
 		kp_count_balance(total, &whole, total, &report->unattributed[i]);
 		misses_unseen |= total->known && has_unseen && !whole.known;
-		total->partial |= total->known && (has_gap || (has_unseen && !whole.known));
+		kp_count_mark_partial(total, has_gap || (has_unseen && !whole.known));
 	}
 	if (misses_unseen)
 		kp_report_warn(report,
@@ -312,7 +312,7 @@ bool kp_gather(const struct kp_occasion *occasion)
 {
 	const enum kp_delivery_kind kind = occasion->delivery.kind;
 	char run_id[KP_RUN_ID_SIZE], started_at[KP_TIMESTAMP_SIZE];
-	char memory[2][6 << 10] __attribute__((aligned(16)));
+	char memory[2][8 << 10] __attribute__((aligned(16)));
 	struct gathering gathering = { 0 };
 	struct kp_report *report = &gathering.report;
 	struct kp_census *census = &gathering.census;

@@ -68,6 +68,17 @@ static void begin_life(struct kp_thread *thread, int64_t now_ns)
 	thread->record->start_ns = now_ns - table.started_ns;
 }
 
+uint32_t kp_thread_first_group(uint64_t serial)
+{
+	/* `kpshim run` names itself as the root, and its child is the first to be counted. */
+	const bool is_first = kp_config.settings.is_root ||
+			      (kp_config.settings.marks_losses && !kp_life.is_forked &&
+			       (uint64_t)kp_config.process.ppid == kp_config.settings.run.root_pid);
+	const uint64_t first_turn = is_first ? 0 : (uint64_t)kp_life.pid;
+
+	return kp_first_group(&kp_config.plan, first_turn + serial);
+}
+
 struct kp_thread *kp_thread_reserve(const struct kp_locked *locked, const char *routine)
 {
 	struct kp_thread *thread = pool.free ? pool.free : (pool.free = make_thread(locked));
@@ -89,6 +100,7 @@ struct kp_thread *kp_thread_reserve(const struct kp_locked *locked, const char *
 	thread->reported = NULL;
 	thread->meter = (struct kp_meter){ .counters = thread->meter.counters };
 	thread->meter.counters.is_lean = true;
+	thread->meter.counters.first_group = kp_thread_first_group(thread->record->serial);
 	/* The kernel's accounts run from the clone, so its life must begin before that. */
 	begin_life(thread, kp_clock_ns(CLOCK_MONOTONIC));
 	kp_counters_init(&thread->meter.counters, KP_FAULT_UNREADABLE);

@@ -68,6 +68,8 @@ bool kp_threads_start(const struct kp_locked *locked, const struct kp_counters *
 void kp_threads_split(const struct kp_locked *locked);
 void kp_threads_pause(const struct kp_locked *locked, bool paused);
 
+/* Of this process's thread with that serial number. A run's first thread keeps the list's order. */
+uint32_t kp_thread_first_group(uint64_t serial);
 /* A row for a thread that is about to be created, or NULL. */
 struct kp_thread *kp_thread_reserve(const struct kp_locked *locked, const char *routine);
 void kp_thread_release(const struct kp_locked *locked, struct kp_thread *thread);

@@ -71,6 +71,27 @@ SCENARIO(loops)
 	run_all(looper, args);
 }
 
+/* brief THREADS INSTRUCTIONS OWN_INSTRUCTIONS: one thread after another, then the first itself. */
+SCENARIO(brief)
+{
+	for (long i = number(args[0]); i; i--)
+		run_thread(looper, number(args[1]));
+	run_instructions(number(args[2]));
+}
+
+/* brief_children PROCESSES INSTRUCTIONS [COMMAND...] */
+SCENARIO(brief_children)
+{
+	for (long i = number(args[0]); i; i--) {
+		if (!fork()) {
+			run_instructions(number(args[1]));
+			CHECK(!args[2] || !execvp(args[2], args + 2));
+			return;
+		}
+		CHECK(wait(NULL) > 0);
+	}
+}
+
 static void *exiter(void *pages)
 {
 	pthread_exit(toucher(pages));

@@ -152,3 +152,57 @@ test_regions_read_in_user_space() {
 	expect_equal "$(perf_count calls-10000 raw)" "$(perf_count calls-10 raw)"
 	expect_valid_reports
 }
+
+test_short_tasks_are_estimated() {
+	job() {
+		export KPSHIM_EVENTS=$1
+		kpshim run -q -o threads work brief 100 1000000 2
+		kpshim run -q -o forks work brief_children 100 1000000
+		kpshim run -q -o execs work brief_children 50 2 work brief 0 0 1000000
+		kpshim run -q -o alone -e instructions:u work brief_children 50 2 work brief 0 0 1000000
+		kpshim run -q -o outside --outside work brief 100 1000000 2
+		kpshim run -q -o first -r 4 work brief 0 0 100000
+		kpshim run -q -o base -r 3 --name helped work brief 1 2000 30000000
+		kpshim run -q -o new -r 3 --name helped work brief 1 2000 60000000
+	}
+	in_guest job $EIGHT
+	expect_valid_reports
+	for kind in threads forks execs alone outside; do
+		kpshim report --json $kind >$kind.merged
+	done
+	expect_all {threads,forks,outside}.merged '.[] | .totals[] | (.value / 1e8 | near(1; 0.05)), .estimated > 1e7'
+	expect_all {threads,forks,execs}.merged '.[] | any(.threads[].counters[]; .value == null), .unattributed[].estimated > 0'
+	expect threads.merged '(.totals[].partial | not)'
+	expect_all first/*.json 'map(.threads[]) | length == 4, (.[] | count("instructions:u") > 0)'
+	expect_all {alone,execs}.merged '(.[0] | count("instructions:u")) as $true | .[1].totals[].value / $true | near(1; 0.08)'
+	expect alone.merged '.unattributed["instructions:u"].value == 0'
+	kpshim report --json base >base.merged
+	expect base.merged 'any(.unattributed[]; .value == null), all(.unattributed[]; .value != 0)'
+	exits 1 kpshim compare --limit instructions:u=5% base new 2>said
+	expect_in said 'includes an estimate'
+	prints '% estimated' kpshim report threads
+	prints ',estimated' kpshim export --to csv threads
+	prints '"estimated" : true' kpshim export --to perf-stat threads
+	prints ', estimated' kpshim export --to github threads
+	prints 'kpshim_estimated_ratio{' kpshim export --to prometheus threads
+}
+
+# Ten processes of 1 ms, each with one region, of which two never got a counter.
+test_regions_of_short_processes_are_estimated() {
+	for side in 1 2; do
+		mkdir $side
+		for pid in {1..10}; do
+			jq --argjson side $side --argjson pid "$pid" '
+				{"task-clock": ({enabled_ns: 1e6} + if $pid > 2 then {value: ($side * 1e6), running_ns: 1e6}
+					else {value: null, running_ns: 0, starved_ns: 1e6, reason: "it never got one"} end)} as $counts
+				| del(.unattributed) | .run_id = "run-\($side)" | .process.pid = $pid | .events |= .[:1] | .totals = $counts
+				| .threads = [{pid: $pid, tid: $pid, counters: $counts, regions: [{name: "part", calls: 1, counters: $counts}]}]
+				' "$SAMPLES/shim.json" >"$side/$pid.json"
+		done
+	done
+	kpshim report --json 1 2 >merged
+	expect merged '.repeats[] | select(.event == "task-clock") | (.values | sort) == [1e7, 2e7], .estimated, (.partial | not)'
+	prints '~20.0 ms' kpshim report --by region 2
+	exits 1 kpshim compare --limit part:task-clock=5% 1 2 2>said
+	expect_in said "'part:task-clock' includes an estimate"
+}

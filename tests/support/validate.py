@@ -17,7 +17,8 @@ def check_sums(report):
         reason = next(event for event in report["events"] if event["name"] == name).get("reason")
         for counter in counters:
             assert counter["value"] is not None or reason or counter["reason"], name
-            if counter.get("running_ns") and "cpus" not in report and "nr_processes" not in report:
+            is_scaled = counter["value"] is not None and counter.get("running_ns")
+            if is_scaled and "cpus" not in report and "nr_processes" not in report:
                 scaled = counter["raw"] * counter["enabled_ns"] // counter["running_ns"]
                 assert counter["value"] == scaled, f"{name}: {counter}"
 
