@@ -1,6 +1,7 @@
 #include "formats/table.h"
 
 #include "core/base/text.h"
+#include "formats/shorten.h"
 #include "formats/units.h"
 
 #include <string.h>
@@ -27,10 +28,19 @@ void kp_table_cell(struct kp_table *table, enum kp_style style, const char *text
 		&table->columns.items[table->cells.length % table->columns.length];
 
 	text = kp_printable(&table->arena, text ? text : "");
-	*kp_push(&table->arena, &table->cells) = (struct kp_cell){ text, style };
+	*kp_push(&table->arena, &table->cells) = (struct kp_cell){ text, style, NULL };
 	if (*text)
 		column->width = KP_MAX(column->width,
 				       KP_MAX(kp_text_width(text), kp_text_width(column->title)));
+}
+
+void kp_table_function(struct kp_table *table, enum kp_style style, const char *prefix, const char *name)
+{
+	kp_table_cellf(table, style, "%s%s", prefix, name ? name : "");
+
+	struct kp_cell *cell = &table->cells.items[table->cells.length - 1];
+
+	cell->function = cell->text + strlen(prefix);
 }
 
 static size_t width_of(const struct kp_table *table, uint32_t flags)
@@ -80,6 +90,19 @@ static const char *cut_middle(struct kp_arena *arena, const char *text, size_t w
 	return kp_print(arena, "%s%s", head, tail);
 }
 
+static const char *cut_cell(struct kp_arena *arena, const struct kp_heading *column,
+			    const struct kp_cell *cell)
+{
+	const size_t prefix = cell->function ? (size_t)(cell->function - cell->text) : 0;
+
+	if (column->flags & KP_KEEPS_END)
+		return cut_middle(arena, cell->text, column->width);
+	if (!cell->function || column->width < prefix + 4)
+		return kp_text_cut(arena, cell->text, column->width);
+	return kp_print(arena, "%.*s%s", (int)prefix, cell->text,
+			kp_shorten_function(arena, cell->function, column->width - prefix));
+}
+
 /* The keys, and the columns from `first` up to `end`. Without `cells`, their titles. */
 static void print_row(struct kp_table *table, const struct kp_terminal *terminal,
 		      const struct kp_cell *cells, size_t first, size_t end)
@@ -92,8 +115,7 @@ static void print_row(struct kp_table *table, const struct kp_terminal *terminal
 		if (!column->width || (i < first && !(column->flags & KP_KEY)))
 			continue;
 
-		const char *text = (column->flags & KP_KEEPS_END ? cut_middle : kp_text_cut)(
-			&table->arena, cells ? cells[i].text : column->title, column->width);
+		const char *text = cut_cell(&table->arena, column, cells ? &cells[i] : &(struct kp_cell){ .text = column->title });
 		const size_t padding = column->width - KP_MIN(kp_text_width(text), column->width);
 
 		owed += column->flags & KP_RIGHT ? padding : 0;

@@ -1,5 +1,6 @@
 /* Which functions of the median runs account for the change of a total. */
 #include "core/gate/movers.h"
+#include "core/sample/demangle.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,6 +17,7 @@ struct candidate {
 struct tally {
 	struct kp_arena *arena;
 	struct kp_index keys;
+	struct kp_index bare[2], listed[2]; /* each side's names without and with parameters */
 	KP_LIST(struct candidate) candidates;
 };
 
@@ -45,6 +47,44 @@ static const char *module_key(struct kp_arena *arena, const struct kp_profiles *
 	return module ? kp_lasting_module_name(arena, module) : "";
 }
 
+static const char *key_of(struct kp_arena *arena, const char *module, const char *name)
+{
+	return kp_arena_format(arena, "%zu %s%s", strlen(module), module, name);
+}
+
+static const char *without_parameters(struct kp_arena *arena, const char *name)
+{
+	return kp_arena_format(arena, "%.*s", (int)(kp_parameters_of(name) - name), name);
+}
+
+static void note_overloads(struct tally *tally, size_t side, const struct kp_profiles *profiles)
+{
+	struct kp_arena *arena = tally->arena;
+
+	kp_each(function, &profiles->functions[side]) {
+		const char *name = kp_lasting_function_name(arena, function->name);
+
+		kp_index_add_text(arena,
+				  *kp_parameters_of(name) ? &tally->listed[side] : &tally->bare[side],
+				  key_of(arena, module_key(arena, profiles, side, function->module),
+					 without_parameters(arena, name)));
+	}
+}
+
+/* Older reports have no parameters, so a name that a side has only bare stands for all overloads. */
+static const char *shared_name(struct tally *tally, const char *module, const char *function)
+{
+	const char *name = kp_lasting_function_name(tally->arena, function);
+	const char *bare = without_parameters(tally->arena, name);
+	const char *key = key_of(tally->arena, module, bare);
+
+	for (size_t side = 0; side < 2; side++)
+		if (kp_index_find(&tally->bare[side], key, strlen(key)) != KP_NOT_FOUND &&
+		    kp_index_find(&tally->listed[side], key, strlen(key)) == KP_NOT_FOUND)
+			return bare;
+	return name;
+}
+
 static void tally_functions(struct tally *tally, size_t side, const struct kp_report *report,
 			    size_t column, const struct kp_profiles *profiles)
 {
@@ -55,12 +95,11 @@ static void tally_functions(struct tally *tally, size_t side, const struct kp_re
 		const double amount = kp_count_real(&report->events.items[column], count);
 		const char *module = module_key(arena, profiles, side, function->module);
 		const char *name = function->has_symbol
-					   ? kp_lasting_function_name(arena, function->name)
+					   ? shared_name(tally, module, function->name)
 					   : function->name;
 		struct candidate *candidate =
 			add_amount(tally,
-				   kp_arena_format(arena, "%zu %s%s", strlen(module), module,
-						   function->has_symbol ? name : ""),
+				   key_of(arena, module, function->has_symbol ? name : ""),
 				   side, amount);
 
 		candidate->mover.name = name;
@@ -133,6 +172,8 @@ struct kp_movers kp_moved_functions(struct kp_comparison *comparison,
 	struct kp_movers movers = { 0 };
 	double trimmed[2];
 
+	for (size_t side = 0; side < 2; side++)
+		note_overloads(&tally, side, profiles);
 	for (size_t side = 0; side < 2; side++) {
 		const struct kp_report *report = comparison->reports[side];
 		const size_t column = kp_report_find_event(report, total->event);

@@ -26,7 +26,7 @@ static size_t suffix_length(const char *text)
 			 { ".argelim", true },	   { ".constprop", true },  { ".isra", true },
 			 { ".part", false },	   { ".llvm", false },	    { ".lto_priv", false },
 			 { ".clone", false },	   { ".__uniq", false },    { ".__part", false },
-			 { ".specialized", false } };
+			 { ".specialized", false }, { ".abi0", true } };
 
 	kp_each_in(suffix, suffixes, KP_LENGTH(suffixes)) {
 		const size_t word = strlen(suffix->word);
@@ -75,13 +75,12 @@ static void cut_hashes(char *name)
 
 const char *kp_lasting_function_name(struct kp_arena *arena, const char *name)
 {
-	char *copy = kp_arena_copy(arena, name), *clone = strstr(copy, " [clone .");
+	char *copy = kp_arena_copy(arena, name);
 
-	if (clone)
-		*clone = '\0';
+	kp_tidy_function_name(copy);
 	cut_suffixes(copy);
 	if (*copy == '_')
-		copy = kp_arena_copy(arena, kp_demangle(arena, copy));
+		copy = kp_arena_copy(arena, kp_function_name(arena, copy));
 	cut_hashes(copy);
 	return copy;
 }

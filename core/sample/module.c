@@ -117,3 +117,12 @@ const uint8_t *kp_module_bytes(const struct kp_module *module, uint64_t address,
 	}
 	return NULL;
 }
+
+Dwarf *kp_module_dwarf(struct kp_module *module, uint64_t *shift)
+{
+	Dwarf_Addr bias = 0;
+	Dwarf *dwarf = dwfl_module_getdwarf(module->debug, &bias);
+
+	*shift = module->bias - bias;
+	return dwarf;
+}

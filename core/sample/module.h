@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/sample/frames.h"
 
 #include <elfutils/libdwfl.h>
 
@@ -14,11 +15,6 @@ struct kp_symbol {
 	uint32_t merit; /* among aliases */
 };
 
-/* A function's start and its entry in .eh_frame, both from the address of that section. */
-struct kp_frame {
-	int32_t start, entry;
-};
-
 /* Zero it, and set `path` and either `is_live` or the build id. It opens when first used. */
 struct kp_module {
 	const char *path;
@@ -27,7 +23,7 @@ struct kp_module {
 	uint8_t build_id[KP_BUILD_ID_SIZE];
 
 	const char *label; /* for code without a symbol */
-	bool was_opened, has_symbols, has_frames;
+	bool was_opened, has_symbols;
 	Dwfl *session;
 	Dwfl_Module *debug;
 	const uint8_t *image;
@@ -36,8 +32,7 @@ struct kp_module {
 	KP_LIST(GElf_Phdr) segments;
 	KP_LIST(struct kp_symbol) symbols;
 	uint64_t kernel_text;
-	KP_LIST(struct kp_frame) frames;
-	uint64_t frames_address;
+	struct kp_frames frames[KP_NR_FRAME_SOURCES];
 };
 
 /* `cache` is perf's folder of files by build id, or NULL. False if the file is not at hand. */
@@ -47,9 +42,8 @@ void kp_module_close(struct kp_module *module);
 bool kp_module_address(const struct kp_module *module, uint64_t offset, uint64_t *address);
 /* What the file holds at that address, or NULL. */
 const uint8_t *kp_module_bytes(const struct kp_module *module, uint64_t address, size_t size);
-
-/* frames.c. Fills `frames` of an open module, once. */
-void kp_module_index_frames(struct kp_module *module, struct kp_arena *arena);
+/* Its debug information, perhaps from a separate file, or NULL. Add `shift` to the file's addresses. */
+Dwarf *kp_module_dwarf(struct kp_module *module, uint64_t *shift);
 
 /* symbols.c. Names last until the module is closed. */
 void kp_symbols_from_elf(struct kp_module *module, struct kp_arena *arena);

@@ -1,8 +1,16 @@
 /* Samples add up by their addresses as they come. Names are looked up once, at the end. */
 #include "core/report/off_cpu.h"
 #include "core/sample/demangle.h"
+#include "core/sample/inlines.h"
+#include "core/sample/roots.h"
 #include "core/sample/scene.h"
 #include "core/sample/unwind.h"
+
+/* These follow the last frame that we or the kernel found. Naming tells whether that is a root. */
+#define WALK_END (PERF_CONTEXT_MAX + 1)
+#define CHAIN_END (PERF_CONTEXT_MAX + 2)
+/* The default of kernel.perf_event_max_stack. */
+#define KERNEL_MOST_FRAMES 127
 
 enum {
 	KEY_ROW,
@@ -35,13 +43,17 @@ static size_t fill_frames(struct kp_scene *scene, const struct kp_sample *sample
 	length += nr_given;
 	if (!nr_given && sample->ip && (!unwinds || mode != PERF_RECORD_MISC_USER))
 		frames[length++] = sample->ip;
+	if (!unwinds && nr_given)
+		frames[length++] = CHAIN_END;
 	if (!unwinds)
 		return length;
 	for (size_t i = 0; i < length; i++)
 		if (frames[i] == PERF_CONTEXT_USER)
 			length = i;
 	frames[length++] = PERF_CONTEXT_USER;
-	return length + kp_unwind(&scene->spaces, sample, frames + length, KP_MAX_FRAMES - length);
+	length += kp_unwind(&scene->spaces, sample, frames + length, KP_MAX_FRAMES - 1 - length);
+	frames[length++] = WALK_END;
+	return length;
 }
 
 size_t kp_scene_hit(struct kp_scene *scene, const struct kp_sample *sample, size_t row,
@@ -84,11 +96,23 @@ size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, s
 	return row;
 }
 
+/* An address in one process. */
+struct place {
+	const char *name;
+	struct kp_strings inlined; /* innermost first */
+	struct kp_module *module; /* NULL unless its file is at hand */
+	uint64_t in_file;
+	bool was_last, is_root;
+};
+
 struct namer {
 	struct kp_scene *scene;
 	struct kp_arena arena;
 	struct kp_index places, symbols, texts, stacks, weights;
-	struct kp_strings by_place, by_symbol;
+	struct kp_strings by_symbol;
+	struct kp_strings names; /* of the present stack, innermost first */
+	struct kp_inlines inlines;
+	KP_LIST(struct place) by_place;
 	KP_LIST(size_t) positions; /* of weights in their rows */
 };
 
@@ -99,29 +123,42 @@ static const char *demangled(struct namer *namer, const char *symbol)
 	if (at == namer->by_symbol.length)
 		kp_strings_add(&namer->arena, &namer->by_symbol,
 			       kp_intern(&namer->scene->report->arena, &namer->texts,
-					 kp_demangle(&namer->arena, symbol)));
+					 kp_function_name(&namer->arena, symbol)));
 	return namer->by_symbol.items[at];
 }
 
-static const char *name_of(struct namer *namer, const uint64_t *key, uint64_t time,
-			   uint64_t context, uint64_t address)
+static void look_into_file(struct namer *namer, struct place *place, uint32_t pid, uint64_t time,
+			   uint64_t address)
 {
-	const struct kp_row *row = &namer->scene->report->threads.items[key[KEY_ROW]];
-	const bool in_kernel = context == PERF_CONTEXT_KERNEL;
-	const uint64_t place[] = { address,
+	struct kp_spaces *spaces = &namer->scene->spaces;
+	const struct kp_mapping *mapping = kp_spaces_find(spaces, pid, time, address);
+
+	if (!mapping || !kp_spaces_translate(spaces, mapping, address, &place->in_file))
+		return;
+	place->module = mapping->module;
+	place->inlined = kp_inlined_at(&namer->inlines, place->module, place->in_file);
+	kp_each(name, &place->inlined)
+		*name = demangled(namer, *name);
+}
+
+/* The result lasts until the next call. */
+static struct place *place_of(struct namer *namer, const uint64_t *key, uint64_t time,
+			      bool in_kernel, uint64_t address)
+{
+	const uint32_t pid = (uint32_t)namer->scene->report->threads.items[key[KEY_ROW]].pid;
+	const uint64_t where[] = { address,
 				   in_kernel ? UINT64_MAX : key[KEY_ROW] | key[KEY_EPOCH] << 32 };
+	const size_t at = kp_index_add(&namer->arena, &namer->places, where, sizeof(where));
 
-	if (!in_kernel && context != PERF_CONTEXT_USER)
-		return demangled(namer, "[guest or hypervisor]");
+	if (at < namer->by_place.length)
+		return &namer->by_place.items[at];
 
-	const size_t at = kp_index_add(&namer->arena, &namer->places, place, sizeof(place));
+	struct place *place = kp_push(&namer->arena, &namer->by_place);
 
-	if (at == namer->by_place.length)
-		kp_strings_add(
-			&namer->arena, &namer->by_place,
-			demangled(namer, kp_spaces_name(&namer->scene->spaces, (uint32_t)row->pid,
-							time, address, in_kernel)));
-	return namer->by_place.items[at];
+	place->name = demangled(namer, kp_spaces_name(&namer->scene->spaces, pid, time, address, in_kernel));
+	if (!in_kernel)
+		look_into_file(namer, place, pid, time, address);
+	return place;
 }
 
 /* Every wait ends in these, so the function before them says what it is for. */
@@ -131,41 +168,84 @@ static bool is_scheduler(const char *name)
 	       kp_after(name, "io_schedule");
 }
 
-static int64_t stack_of(struct namer *namer, const struct kp_key *chain, uint64_t time)
+/* Neighbours without a symbol are one frame. */
+static void add_name(struct namer *namer, const char *name)
+{
+	struct kp_strings *names = &namer->names;
+
+	if (*name != '[' || !names->length || name != names->items[names->length - 1])
+		kp_strings_add(&namer->arena, names, name);
+}
+
+static void add_mark(struct namer *namer, const char *mark)
+{
+	add_name(namer, demangled(namer, mark));
+}
+
+static void add_place(struct namer *namer, const struct place *place)
+{
+	kp_each(name, &place->inlined)
+		add_name(namer, *name);
+	add_name(namer, place->name);
+}
+
+/* Without its file, only its length tells that a chain from the kernel is cut. */
+static bool is_cut(struct place *last, uint64_t end, size_t nr_frames)
+{
+	if (!last || !last->module)
+		return (last && end == WALK_END) || nr_frames == KERNEL_MOST_FRAMES;
+	if (!last->was_last)
+		last->is_root = kp_is_root(last->module, last->in_file, last->name);
+	last->was_last = true;
+	return !last->is_root;
+}
+
+static void name_frames(struct namer *namer, const struct kp_key *chain, uint64_t time)
 {
 	const uint64_t *key = chain->bytes;
-	const char *names[KP_MAX_FRAMES + 1], **outermost = names + KP_MAX_FRAMES;
 	const bool is_wait = key[KEY_EVENT] == namer->scene->wait_event;
+	struct place *last = NULL; /* the frame before, in the same context */
 	uint64_t context = 0;
-	bool is_caller = false;
+	size_t nr_frames = 0;
 
-	names[KP_MAX_FRAMES] = NULL;
 	kp_each_in(frame, key + KEY_FRAMES, chain->size / sizeof(*key) - KEY_FRAMES) {
-		if (*frame >= PERF_CONTEXT_MAX) {
-			if (is_wait && *frame == PERF_CONTEXT_USER &&
-			    !kp_equal(*outermost, KP_KERNEL_FRAME))
-				*--outermost = demangled(namer, KP_KERNEL_FRAME);
+		if (*frame == WALK_END || *frame == CHAIN_END) {
+			if (is_cut(last, *frame, nr_frames))
+				add_mark(namer, "[truncated]");
+		} else if (*frame >= PERF_CONTEXT_MAX) {
+			if (is_wait && *frame == PERF_CONTEXT_USER)
+				add_mark(namer, KP_KERNEL_FRAME);
 			context = *frame;
-			is_caller = false;
-			continue;
+			last = NULL;
+		} else if (is_wait && *frame == KP_FRAME_LOST) {
+			add_mark(namer, "[lost]");
+		} else if (context != PERF_CONTEXT_USER && context != PERF_CONTEXT_KERNEL) {
+			add_mark(namer, "[guest or hypervisor]");
+		} else {
+			/* A return address may be the first of the next function. */
+			last = place_of(namer, key, time, context == PERF_CONTEXT_KERNEL, *frame - !!last);
+			nr_frames++;
+			if (!is_wait || namer->names.length || !is_scheduler(last->name))
+				add_place(namer, last);
 		}
-
-		/* A return address may be the first of the next function. */
-		const char *name = *frame == KP_FRAME_CUT ? demangled(namer, "[truncated]")
-				   : is_wait && *frame == KP_FRAME_LOST
-					   ? demangled(namer, "[lost]")
-					   : name_of(namer, key, time, context, *frame - is_caller);
-
-		const bool is_left_out = is_wait && !*outermost && is_scheduler(name);
-
-		if (!is_left_out && (*name != '[' || name != *outermost))
-			*--outermost = name;
-		is_caller = true;
 	}
-	if (!*outermost)
-		*--outermost = demangled(namer, "[unknown]");
-	return kp_report_add_stack(namer->scene->report, &namer->stacks, outermost,
-				   (size_t)(names + KP_MAX_FRAMES - outermost));
+}
+
+static int64_t stack_of(struct namer *namer, const struct kp_key *chain, uint64_t time)
+{
+	struct kp_strings *names = &namer->names;
+
+	names->length = 0;
+	name_frames(namer, chain, time);
+	if (!names->length)
+		add_mark(namer, "[unknown]");
+	for (size_t i = 0, j = names->length - 1; i < j; i++, j--) {
+		const char *inner = names->items[i];
+
+		names->items[i] = names->items[j];
+		names->items[j] = inner;
+	}
+	return kp_report_add_stack(namer->scene->report, &namer->stacks, names->items, names->length);
 }
 
 static void add_moments(struct kp_scene *scene, const struct kp_sieve *sieve, const int64_t *stacks)
@@ -196,7 +276,7 @@ static void add_all_moments(struct kp_scene *scene, const int64_t *stacks)
 void kp_scene_name_stacks(struct kp_scene *scene)
 {
 	struct kp_report *report = scene->report;
-	struct namer namer = { .scene = scene };
+	struct namer namer = { .scene = scene, .inlines.arena = &namer.arena };
 	int64_t *stacks = kp_arena_take(&namer.arena, scene->hits.length * sizeof(*stacks));
 
 	for (size_t i = 0; i < scene->hits.length; i++) {

@@ -1,6 +1,7 @@
 /* Sorted tables of functions: libdw's own look-up walks every symbol each time. */
 #include "core/base/sys.h"
 #include "core/base/text.h"
+#include "core/sample/go.h"
 #include "core/sample/module.h"
 
 #include <stdio.h>
@@ -29,6 +30,7 @@ static void sort(struct kp_module *module)
 void kp_symbols_from_elf(struct kp_module *module, struct kp_arena *arena)
 {
 	const int nr_symbols = dwfl_module_getsymtab(module->debug);
+	bool has_go_names = false;
 
 	for (int i = 1; i < nr_symbols; i++) {
 		GElf_Sym symbol;
@@ -51,7 +53,10 @@ void kp_symbols_from_elf(struct kp_module *module, struct kp_arena *arena)
 			name[length] ? kp_arena_format(arena, "%.*s", (int)length, name) : name,
 			UINT32_MAX - (uint32_t)oddness
 		};
+		has_go_names |= kp_equal(name, "runtime.main");
 	}
+	if (!has_go_names)
+		kp_symbols_from_go(module, arena);
 	sort(module);
 }
 

@@ -16,7 +16,7 @@ struct walk {
 	uint64_t stack_start;
 	const struct kp_mapping *mapping; /* of the present frame, if its file is at hand */
 	uint64_t bias;
-	bool ran_off_stack;
+	const struct kp_frames *frames; /* the table that is being searched */
 };
 
 static int perf_register(unw_regnum_t number)
@@ -55,27 +55,37 @@ static int read_register(KP_UNUSED unw_addr_space_t space, unw_regnum_t number, 
 	return registers.overrun ? -UNW_EBADREG : 0;
 }
 
+static const uint8_t *word_in(const void *bytes, size_t size, uint64_t offset)
+{
+	return offset < size && size - offset >= sizeof(unw_word_t) ? (const uint8_t *)bytes + offset : NULL;
+}
+
+static const uint8_t *word_of_module(const struct walk *walk, uint64_t address)
+{
+	const struct kp_module *module = walk->mapping->module;
+	const struct kp_frames *copy = &module->frames[KP_DEBUG_FRAME];
+
+	if (walk->frames && address >= TABLE_ADDRESS)
+		return word_in(walk->frames->items,
+			       (walk->frames->length + 1) * sizeof(struct kp_frame),
+			       address - TABLE_ADDRESS);
+	address -= walk->bias;
+	return copy->length && address >= copy->address
+		       ? word_in(copy->copy.items, copy->copy.length, address - copy->address)
+		       : kp_module_bytes(module, address, sizeof(unw_word_t));
+}
+
 static int read_memory(KP_UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *value,
 		       int writes, void *context)
 {
-	struct walk *walk = context;
+	const struct walk *walk = context;
 	const struct kp_bytes *stack = &walk->sample->stack;
-	const uint64_t depth = address - walk->stack_start;
-	const uint8_t *bytes = NULL;
+	const uint8_t *bytes = word_in(stack->at, stack->left, address - walk->stack_start);
 
-	if (depth < stack->left && stack->left - depth >= sizeof(*value))
-		bytes = stack->at + depth;
-	else if (walk->mapping && address - TABLE_ADDRESS < walk->mapping->module->frames.length *
-								    sizeof(struct kp_frame))
-		bytes = (const uint8_t *)walk->mapping->module->frames.items +
-			(address - TABLE_ADDRESS);
-	else if (walk->mapping)
-		bytes = kp_module_bytes(walk->mapping->module, address - walk->bias,
-					sizeof(*value));
-	if (writes || !bytes) {
-		walk->ran_off_stack |= depth < (8U << 20);
+	if (!bytes && walk->mapping)
+		bytes = word_of_module(walk, address);
+	if (writes || !bytes)
 		return -UNW_EINVAL;
-	}
 	memcpy(value, bytes, sizeof(*value));
 	return 0;
 }
@@ -97,23 +107,26 @@ static bool enter_module(struct walk *walk, uint64_t ip)
 static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
 			  int needs_info, void *context)
 {
-	const struct walk *walk = context;
+	struct walk *walk = context;
 	const struct kp_mapping *mapping = walk->mapping;
+	int result = -UNW_ENOINFO;
 
 	if (!mapping || ip - mapping->start >= mapping->size)
-		return -UNW_ENOINFO;
-	kp_module_index_frames(mapping->module, walk->spaces->arena);
+		return result;
+	for (enum kp_frame_source source = 0; source < KP_NR_FRAME_SOURCES && result == -UNW_ENOINFO; source++) {
+		walk->frames = kp_frames_of(mapping->module, source, walk->spaces->arena);
 
-	unw_dyn_info_t table = { .start_ip = mapping->start,
-				 .end_ip = mapping->start + mapping->size,
-				 .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-				 .u.rti = { .segbase = walk->bias + mapping->module->frames_address,
-					    .table_len = mapping->module->frames.length,
-					    .table_data = TABLE_ADDRESS } };
+		unw_dyn_info_t table = { .start_ip = mapping->start,
+					 .end_ip = mapping->start + mapping->size,
+					 .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+					 .u.rti = { .segbase = walk->bias + walk->frames->address,
+						    .table_len = walk->frames->length,
+						    .table_data = TABLE_ADDRESS } };
 
-	return table.u.rti.table_len
-		       ? search_unwind_table(space, ip, &table, info, needs_info, context)
-		       : -UNW_ENOINFO;
+		if (table.u.rti.table_len)
+			result = search_unwind_table(space, ip, &table, info, needs_info, context);
+	}
+	return result;
 }
 
 static void release_procedure(KP_UNUSED unw_addr_space_t space, KP_UNUSED unw_proc_info_t *info,
@@ -173,13 +186,9 @@ size_t kp_unwind(struct kp_spaces *spaces, const struct kp_sample *sample, uint6
 	    read_register(cache, UNW_REG_SP, &walk.stack_start, false, &walk) ||
 	    !enter_module(&walk, *frames) || unw_init_remote(&cursor, cache, &walk))
 		return 1;
-	while (length < capacity - 1 && unw_step(&cursor) > 0 &&
+	while (length < capacity && unw_step(&cursor) > 0 &&
 	       !unw_get_reg(&cursor, UNW_REG_IP, &frames[length]) &&
-	       enter_module(&walk, frames[length] - 1)) {
-		walk.ran_off_stack = false;
+	       enter_module(&walk, frames[length] - 1))
 		length++;
-	}
-	if (length == capacity - 1 || walk.ran_off_stack)
-		frames[length++] = KP_FRAME_CUT;
 	return length;
 }

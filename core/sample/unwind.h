@@ -11,10 +11,7 @@
 #define KP_UNWIND_REGISTERS ((UINT64_C(1) << 33) - 1)
 #endif
 
-/* Stands for the callers that did not fit the copy. */
-#define KP_FRAME_CUT UINT64_C(1)
-
-/* Fills `frames`, innermost first, and gives how many. */
+/* Fills `frames`, innermost first, and gives how many. The last need not be the stack's root. */
 size_t kp_unwind(struct kp_spaces *spaces, const struct kp_sample *sample, uint64_t *frames,
 		 size_t capacity);
 /* Frees what was cached for a process. */

@@ -82,7 +82,7 @@ static const char *demangled(struct kp_code_names *names, const char *symbol)
 
 	if (at == names->demangled.length)
 		kp_strings_add(&names->arena, &names->demangled,
-			       kp_demangle(&names->arena, symbol));
+			       kp_function_name(&names->arena, symbol));
 	return names->demangled.items[at];
 }
 

@@ -200,8 +200,11 @@ static void add_names(const struct layout *layout, const struct kp_row *row)
 						"ns");
 	}
 	kp_table_cell(table, KP_DIM, id);
-	kp_table_cell(table, KP_NORMAL, label);
-	kp_table_cell(table, KP_DIM, routine);
+	if (layout->kind == KP_THREAD_ROWS && by == KP_BY_ROUTINE)
+		kp_table_function(table, KP_NORMAL, "", label);
+	else
+		kp_table_cell(table, KP_NORMAL, label);
+	kp_table_function(table, KP_DIM, "", routine);
 	kp_table_cell(table, KP_DIM, pid);
 	kp_table_cell(table, KP_NORMAL, detail);
 	kp_each_in(ns, times, KP_LENGTH(times))

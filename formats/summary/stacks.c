@@ -68,7 +68,7 @@ static void add_functions(const struct kp_view *view, struct kp_table *table,
 		kp_table_cell(table, KP_ACCENT,
 			      kp_bar(view->terminal, arena, function->own / all, 6));
 		kp_table_cellf(table, KP_DIM, "%.1f%%", 100 * function->with_callees / all);
-		kp_table_cell(table, KP_NORMAL, function->name);
+		kp_table_function(table, KP_NORMAL, "", function->name);
 	}
 }
 
@@ -96,7 +96,7 @@ void kp_show_hottest(const struct kp_view *view)
 	kp_table_column(&table,
 			kp_print(&table.arena, "hottest functions, by %s",
 				 report->events.items[event].name),
-			KP_SHRINKS);
+			KP_SHRINKS | KP_LONG);
 	for (size_t i = 0;
 	     i < KP_MIN(report->threads.length,
 			view->top == SIZE_MAX ? SIZE_MAX : KP_MIN(view->top, MAX_GROUPS));
@@ -131,8 +131,8 @@ void kp_show_creators(const struct kp_view *view)
 			path = kp_print(
 				&table.arena, "%s%s%s", path, i ? " < " : "",
 				kp_demangle(&table.arena, stack->items[stack->length - 1 - i]));
-		kp_table_cell(&table, KP_NORMAL, kp_group_label(&table.arena, row, KP_BY_ROUTINE));
-		kp_table_cell(&table, KP_NORMAL, path);
+		kp_table_function(&table, KP_NORMAL, "", kp_group_label(&table.arena, row, KP_BY_ROUTINE));
+		kp_table_function(&table, KP_NORMAL, "", path);
 	}
 	kp_table_print(&table, view->terminal);
 }

@@ -76,7 +76,7 @@ static void add_places(const struct kp_view *view, struct kp_table *table, const
 		kp_table_cell(table, KP_NORMAL, i ? NULL : kp_group_label(arena, row, view->by));
 		kp_table_cell(table, KP_BOLD, kp_show_amount(arena, place->ns, "ns"));
 		kp_table_cell(table, KP_NORMAL, kp_show_amount(arena, place->nr_waits, "count"));
-		kp_table_cell(table, KP_NORMAL, place->calls);
+		kp_table_function(table, KP_NORMAL, "", place->calls);
 		kp_table_cell(table, KP_DIM, place->channel);
 	}
 }

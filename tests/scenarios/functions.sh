@@ -148,6 +148,27 @@ test_functions_are_matched_across_builds() {
 		["scan", "libc.so.6", 7, null], ["scan", "libm.so.6", null, 7]]'
 }
 
+test_overloads_match_a_baseline_without_parameters() {
+	simulated old . 'app|ns::f|300' 'app|ns::Less::operator()|40' 'app|ns::size|5'
+	simulated base . 'app|ns::f(int)|100' 'app|ns::f(char (*)(int))|200' \
+		'app|ns::Less::operator()(int) const|40' 'app|ns::size() const|5'
+	simulated new . 'app|ns::f(int)|150' 'app|ns::f(char (*)(int))|200' \
+		'app|ns::Less::operator()(int) const|40' 'app|ns::size() const|5'
+	kpshim compare old new --by function --limit instructions=50% --json >result
+	expect result '.moved | map([.name, .base, .new]) == [["ns::f", 300, 350]]'
+	kpshim compare base new --by function --limit instructions=50% --json >result
+	expect result '.moved | map([.name, .base, .new]) == [["ns::f(int)", 100, 150]]'
+}
+
+test_tables_keep_the_own_name_of_a_long_function() {
+	local map='std::map<std::basic_string<char, std::char_traits<char> >, std::vector<int, std::allocator<int> > >'
+	simulated base . "app|storage::Index<$map>::rebalance($map const&)|500"
+	simulated new . "app|storage::Index<$map>::rebalance($map const&)|900"
+	COLUMNS=110 prints 'storage::Index<..>::rebalance(std::map<..> const&)' kpshim report --by function base
+	COLUMNS=60 prints rebalance kpshim report --by function base
+	COLUMNS=80 prints rebalance kpshim compare base new
+}
+
 test_a_program_behind_a_wrapper_keeps_its_name() {
 	simulated base . 'app|main|500'
 	simulated new . 'sh|main|30' 'app|main|500'
