@@ -115,10 +115,10 @@ static size_t usual_measure(const struct kp_report *report)
 }
 
 /* The amount is negative if it is unknown. */
-static struct kp_part part_of(const struct kp_row *owner, const struct kp_row *region, bool is_rank,
-			      size_t event)
+static struct kp_region_part part_of(const struct kp_row *owner, const struct kp_row *region,
+				     bool is_rank, size_t event)
 {
-	struct kp_part part = { owner, region, -1, is_rank ? 1 : size_of(owner), false };
+	struct kp_region_part part = { owner, region, -1, is_rank ? 1 : size_of(owner), false };
 
 	if (event == KP_NOT_FOUND)
 		part.amount = (double)(is_rank ? region->slowest_thread_ns : region->elapsed_ns);
@@ -130,7 +130,7 @@ static struct kp_part part_of(const struct kp_row *owner, const struct kp_row *r
 
 static int largest_first(const void *a, const void *b)
 {
-	const struct kp_part *left = a, *right = b;
+	const struct kp_region_part *left = a, *right = b;
 
 	if (left->amount == right->amount)
 		return (left->owner > right->owner) - (left->owner < right->owner);
@@ -150,7 +150,7 @@ static int costliest_first(const void *a, const void *b)
 }
 
 /* A member that was given no work still has the others' routine, or comes as often as they do. */
-static bool only_helps(const struct kp_part *part, const struct kp_part *slowest)
+static bool only_helps(const struct kp_region_part *part, const struct kp_region_part *slowest)
 {
 	return part->amount < HELPER_SHARE * slowest->amount &&
 	       part->region->calls != slowest->region->calls &&
@@ -162,7 +162,8 @@ static void settle(struct kp_spread *spread, bool of_ranks)
 {
 	double sum = 0;
 
-	qsort(spread->parts.items, spread->parts.length, sizeof(struct kp_part), largest_first);
+	qsort(spread->parts.items, spread->parts.length, sizeof(struct kp_region_part),
+	      largest_first);
 	spread->most = spread->parts.items->amount;
 	kp_each(part, &spread->parts) {
 		part->is_helper = !of_ranks && only_helps(part, spread->parts.items);
@@ -188,7 +189,8 @@ struct kp_spreads kp_spreads_of(struct kp_arena *arena, const struct kp_report *
 		if (of_ranks && owner->rank == KP_NONE)
 			continue;
 		kp_each(region, &owner->regions) {
-			const struct kp_part part = part_of(owner, region, of_ranks, spreads.event);
+			const struct kp_region_part part =
+				part_of(owner, region, of_ranks, spreads.event);
 
 			if (part.amount < 0 || !region->name || (!part.amount && !region->calls))
 				continue;

@@ -12,7 +12,7 @@ struct kp_load {
 struct kp_load *kp_team_loads(struct kp_arena *arena, const struct kp_report *report, size_t event);
 
 /* One thread's or rank's part in a region. */
-struct kp_part {
+struct kp_region_part {
 	const struct kp_row *owner, *region;
 	double amount; /* for each thread, if the row stands for several */
 	int64_t nr_members;
@@ -22,8 +22,8 @@ struct kp_part {
 /* One region in one team: the threads of a process that entered it, or the ranks that did. */
 struct kp_spread {
 	const char *region;
-	KP_LIST(struct kp_part) parts; /* largest first */
-	int64_t nr_members;	       /* this and the rest leave helpers out */
+	KP_LIST(struct kp_region_part) parts; /* largest first */
+	int64_t nr_members;		      /* this and the rest leave helpers out */
 	double least, mean, most;
 };
 

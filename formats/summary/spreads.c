@@ -81,7 +81,7 @@ static void show_teams(const struct layout *layout)
 }
 
 static void add_part(const struct layout *layout, struct kp_table *table,
-		     const struct kp_spread *spread, const struct kp_part *part)
+		     const struct kp_spread *spread, const struct kp_region_part *part)
 {
 	const struct kp_view *view = layout->view;
 	struct kp_arena *arena = &table->arena;
