@@ -2,8 +2,12 @@
 
 #include "cli/run/losses.h"
 #include "core/base/file.h"
+#include "core/base/sys.h"
 
-/* The loader and the writing of a report are outside every row, and are no unseen work. */
+/*
+ * The loader and the writing of a report are outside every row, and are no unseen work. A long
+ * report gets more slack: the time that it takes to read, which is about that of writing it.
+ */
 #define SLACK_PER_REPORT_NS (5 * KP_MS)
 #define UNSEEN_SHARE 0.05
 
@@ -55,6 +59,19 @@ static void keep_values(struct kp_report *whole, bool has_survivors)
 				      "reports that they write when they end");
 }
 
+static void add_unknown(struct kp_report *whole, const char *name)
+{
+	const size_t event = kp_report_add_event(
+		whole,
+		&(struct kp_column){
+			.name = name,
+			.status = "unavailable",
+			.group = KP_NONE,
+			.reason = "it was counted only where the shim was loaded; use --outside" });
+
+	whole->totals[event] = (struct kp_count){ 0 };
+}
+
 void kp_keep_remainder(struct kp_report *whole, struct kp_directory *directory, bool has_survivors,
 		       struct kp_inputs *inputs)
 {
@@ -64,14 +81,18 @@ void kp_keep_remainder(struct kp_report *whole, struct kp_directory *directory, 
 	const double whole_ns = clock == KP_NOT_FOUND ? 0 : (double)whole->totals[clock].value;
 	struct kp_strings inside = { 0 };
 	struct kp_report part;
-	int64_t nr_parts = 0;
+	int64_t nr_parts = 0, slack_ns = 0;
 
 	kp_each(path, &news) {
+		const int64_t start_ns = kp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
 		if (kp_try_report(*path, &part) && kp_equal(part.run_id, whole->run_id) &&
 		    part.final) {
 			subtract(whole, &part, &inside);
 			kp_inputs_add(inputs, *path);
 			nr_parts++;
+			slack_ns += SLACK_PER_REPORT_NS + kp_clock_ns(CLOCK_THREAD_CPUTIME_ID) -
+				    start_ns;
 		}
 		kp_report_deinit(&part);
 	}
@@ -82,18 +103,10 @@ void kp_keep_remainder(struct kp_report *whole, struct kp_directory *directory, 
 		kp_report_warn(whole, "the shim left no final report, so there are only totals of "
 				      "software events; --outside gives more");
 	if (has_losses ||
-	    (whole_ns > 0 &&
-	     (double)whole->totals[clock].value >
-		     KP_MAX(UNSEEN_SHARE * whole_ns, (double)(nr_parts * SLACK_PER_REPORT_NS))))
+	    (whole_ns > 0 && (double)whole->totals[clock].value >
+				     KP_MAX(UNSEEN_SHARE * whole_ns, (double)slack_ns)))
 		kp_each(name, &inside)
-			whole->totals[kp_report_add_event(
-				whole,
-				&(struct kp_column){ .name = *name,
-						     .status = "unavailable",
-						     .group = KP_NONE,
-						     .reason = "it was counted only where the shim "
-							       "was loaded; use --outside" })] =
-				(struct kp_count){ 0 };
+			add_unknown(whole, *name);
 	for (size_t i = 0; i < whole->events.length; i++) {
 		whole->totals[i].partial |= has_losses && whole->totals[i].known;
 		whole->unattributed[i] = (struct kp_count){ .value = whole->totals[i].value,

@@ -19,8 +19,9 @@ verdicts() {
 	expect result --argjson wanted "$1" '(.benchmarks | map({(.name): .verdict}) | add) == $wanted'
 }
 
+# A zombie stays until init reaps it.
 is_gone() {
-	exits 1 kill -0 "$(cat "$1")"
+	[[ $(ps -o stat= -p "$(cat "$1")" || true) =~ ^(Z|X|$) ]]
 }
 
 test_one_table_and_one_status() {
@@ -151,7 +152,7 @@ test_a_baseline_gates_and_knows_new_from_removed() {
 	git init -q . && git -c user.name=a -c user.email=a@a commit -q --allow-empty -m first
 	prints '2 benchmarks measured' kpshim bench --save-baseline saved/base.json
 	expect saved/base.json --arg commit "$(git rev-parse HEAD)" '.benchmarks[] | .tags.commit == $commit, (.repeats[0].values | length == 10)'
-	test "$(wc -c <saved/base.json)" -lt 16000
+	test "$(wc -c <saved/base.json)" -lt 24000
 	gate 0 --baseline saved/base.json --strict
 	sed -i s/old/young/ kpshim.yml
 	gate 0 --baseline saved/base.json

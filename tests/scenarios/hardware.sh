@@ -157,6 +157,7 @@ test_short_tasks_are_estimated() {
 	job() {
 		export KPSHIM_EVENTS=$1
 		kpshim run -q -o threads work brief 100 1000000 2
+		kpshim run -q -o clocked -e "task-clock,$1" work brief 100 1000000 2
 		kpshim run -q -o forks work brief_children 100 1000000
 		kpshim run -q -o execs work brief_children 50 2 work brief 0 0 1000000
 		kpshim run -q -o alone -e instructions:u work brief_children 50 2 work brief 0 0 1000000
@@ -167,12 +168,12 @@ test_short_tasks_are_estimated() {
 	}
 	in_guest job $EIGHT
 	expect_valid_reports
-	for kind in threads forks execs alone outside; do
+	for kind in threads clocked forks execs alone outside; do
 		kpshim report --json $kind >$kind.merged
 	done
 	expect_all {threads,forks,outside}.merged '.[] | .totals[] | (.value / 1e8 | near(1; 0.05)), .estimated > 1e7'
 	expect_all {threads,forks,execs}.merged '.[] | any(.threads[].counters[]; .value == null), .unattributed[].estimated > 0'
-	expect threads.merged '(.totals[].partial | not)'
+	expect_all {threads,clocked}.merged '.[] | (.totals[].partial | not)'
 	expect_all first/*.json 'map(.threads[]) | length == 4, (.[] | count("instructions:u") > 0)'
 	expect_all {alone,execs}.merged '(.[0] | count("instructions:u")) as $true | .[1].totals[].value / $true | near(1; 0.08)'
 	expect alone.merged '.unattributed["instructions:u"].value == 0'

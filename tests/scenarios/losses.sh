@@ -116,3 +116,14 @@ test_a_strange_umask_loses_no_report() {
 		done
 	done
 }
+
+test_unseen_work_marks_every_event_of_the_shim() {
+	kpshim run -q -o run -e task-clock,@wait -- sh -c 'env -u LD_PRELOAD work burn 100; true'
+	kpshim report --json run >merged
+	expect merged '.totals | del(.["task-clock"]) | length == 8, .[].partial'
+}
+
+test_a_long_report_is_no_unseen_work() {
+	kpshim run -q -o runs -r 3 -- "$BUILD/tests/bench/load" threads 5000
+	expect_all runs/*.run.json 'any(.totals | has("user-time") | not)'
+}
