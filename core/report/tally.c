@@ -82,10 +82,15 @@ static void add_region(const struct input *in, const struct kp_row *region)
 	const char *name = keep(in->catalog, region->name ? region->name : "");
 
 	add_counts(in, KP_BY_REGION, name, region->counts);
-	if (region->elapsed_ns != KP_NONE)
-		term_for(in, KP_BY_REGION, name, keep(in->catalog, KP_ELAPSED), "ns",
-			 keep(in->catalog, "wall time"))
-			->value += (double)region->elapsed_ns;
+	if (region->elapsed_ns == KP_NONE)
+		return;
+
+	struct kp_term *term = term_for(in, KP_BY_REGION, name, keep(in->catalog, KP_ELAPSED), "ns",
+					keep(in->catalog, "wall time"));
+	const struct kp_count elapsed = kp_count_exact((uint64_t)region->elapsed_ns);
+
+	kp_count_add(&term->sum, &elapsed);
+	term->value += (double)region->elapsed_ns;
 }
 
 /* module+0x1234 changes with every build, so such threads go by their name. */

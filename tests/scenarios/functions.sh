@@ -306,7 +306,7 @@ test_completion_offers_what_by_takes() {
 	local command accepted
 	for command in report compare; do
 		must_fail 2 ' function' kpshim $command --by nothing
-		accepted=$(sed -E 's/.* takes (.*), not .*/\1/; s/,| or//g' "$ASIDE/stderr")
+		accepted=$(sed -E 's/.* takes (.*), not .*/\1/; s/, | or / /g' "$ASIDE/stderr")
 		# shellcheck disable=SC2016
 		expect_equal "$(bash -c '. "$0"; COMP_WORDS=(kpshim "$1" --by ""); COMP_CWORD=3; _kpshim; echo "${COMPREPLY[*]}"' \
 			"$ROOT/cli/completion.bash" $command)" "$accepted"

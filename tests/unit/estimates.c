@@ -51,7 +51,7 @@ Test(estimates, too_little_to_go_by_is_partial)
 		add_rows(&sum, cases[i].nr_starved, starved(cases[i].starved_ns));
 		cr_expect(sum.partial && !sum.estimated && sum.value == sum.raw, "case %zu", i);
 		add_rows(&larger, 1, sum);
-		add_rows(&larger, 200, lucky());
+		add_rows(&larger, 1000, lucky());
 		cr_expect(!larger.partial && larger.value == larger.enabled_ns / 1000, "case %zu",
 			  i);
 	}
