@@ -9,7 +9,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-/* A ring wakes us only when it is half full. */
+/* A ring of samples wakes us only when it is half full. */
 #define POLL_MS 100
 /* Without a pidfd, nothing wakes us at the end of a process. */
 #define ENDING_POLL_MS 10

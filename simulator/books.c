@@ -227,6 +227,7 @@ void kp_books_open(void)
 	modules = modules ? modules : new_list();
 	sites = sites ? sites : new_list();
 	copy_records(modules);
+	kp_image->nr_modules = (uint32_t)length_of(modules);
 	copy_records(sites);
 	for (size_t i = 0; i < length_of(old_chunks); i++)
 		kp_counts_unmap(item_of(old_chunks, i));
@@ -263,28 +264,62 @@ void kp_books_snapshot(bool is_asked)
 	}
 }
 
-static uint32_t module_number(const char *path, uint64_t inode)
+/* When the file was last written, or 0 if the path does not lead to it. */
+static uint64_t changed_ns_of(const char *path, uint64_t inode)
 {
-	static size_t latest;
+	struct vg_stat status;
 
-	for (size_t i = 0; i < length_of(modules); i++) {
-		const size_t at = (latest + i) % length_of(modules);
-		const struct kp_module_record *module = item_of(modules, at);
+	return sr_isError(VG_(stat)(path, &status)) || status.ino != inode
+		       ? 0
+		       : status.mtime * KP_SECOND + status.mtime_nsec;
+}
 
-		if (module->inode == inode && !VG_(strcmp)(module->path, path))
-			return (uint32_t)(latest = at);
-	}
-
+static uint32_t add_module(const char *path, uint64_t inode, const NSegment *segment)
+{
 	struct kp_module_record *module = kp_record_add(sizeof(*module) + VG_(strlen)(path) + 1);
 
-	struct vg_stat status = { 0 };
-
-	VG_(stat)(path, &status);
 	module->inode = inode;
-	module->changed_ns = status.mtime * KP_SECOND + status.mtime_nsec;
+	module->changed_ns = changed_ns_of(path, inode);
+	module->start = segment->start;
+	module->end = segment->end + 1;
 	VG_(strcpy)(module->path, path);
 	kp_record_commit(module, KP_RECORD_MODULE);
+	kp_image->nr_modules++;
 	return (uint32_t)VG_(addToXA)(modules, &module);
+}
+
+/* The newest record of that file, or -1. */
+static Word find_module(const char *path, uint64_t inode)
+{
+	Word at = (Word)length_of(modules);
+
+	while (at--) {
+		const struct kp_module_record *module = item_of(modules, (size_t)at);
+
+		if (module->inode == inode && !VG_(strcmp)(module->path, path))
+			break;
+	}
+	return at;
+}
+
+static uint32_t module_number(const char *path, uint64_t inode, const NSegment *segment)
+{
+	const Word at = find_module(path, inode);
+
+	return at < 0 ? add_module(path, inode, segment) : (uint32_t)at;
+}
+
+void kp_note_mapping(Addr start, KP_UNUSED SizeT size, KP_UNUSED Bool reads, KP_UNUSED Bool writes,
+		     Bool executes, KP_UNUSED ULong debug_info)
+{
+	const NSegment *segment = executes ? VG_(am_find_nsegment)(start) : NULL;
+	const char *path =
+		segment && segment->kind == SkFileC ? VG_(am_get_filename)(segment) : NULL;
+	const Word at = path ? find_module(path, segment->ino) : -1;
+
+	if (at >= 0 && ((const struct kp_module_record *)item_of(modules, (size_t)at))->changed_ns !=
+			       changed_ns_of(path, segment->ino))
+		add_module(path, segment->ino, segment);
 }
 
 bool kp_spot_of(Addr address, struct kp_spot *spot)
@@ -300,7 +335,7 @@ bool kp_spot_of(Addr address, struct kp_spot *spot)
 		return false;
 	if (name && (!VG_(strncmp)(name, "/vgpreload_", 11) || !VG_(strcmp)(name, "/libkpshim.so")))
 		return false;
-	spot->module = module_number(path ? path : "", path ? segment->ino : 0) % MAX_MODULES;
+	spot->module = module_number(path ? path : "", path ? segment->ino : 0, segment) % MAX_MODULES;
 	spot->offset = (path ? address - segment->start + (uint64_t)segment->offset : address) &
 		       ((UINT64_C(1) << 44) - 1);
 	return true;

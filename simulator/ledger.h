@@ -84,6 +84,7 @@ struct kp_image_record {
 	uint32_t state;
 	uint32_t nr_slots;    /* of a site's counts: its runs, and perhaps its misses */
 	uint32_t nr_children; /* images that it began, by fork or exec */
+	uint32_t nr_modules;
 	uint32_t sequence;    /* of its latest snapshot */
 	uint32_t is_asked;    /* that snapshot came from kpshim_snapshot() */
 	char engine[20];
@@ -98,7 +99,8 @@ struct kp_text_record {
 /* Modules, sites, threads and regions are numbered in the order of their records. */
 struct kp_module_record {
 	struct kp_piece piece;
-	uint64_t inode, changed_ns;
+	uint64_t inode, changed_ns; /* the second is 0 if the path did not lead to the file */
+	uint64_t start, end; /* of its first code */
 	char path[]; /* empty for code in no file */
 };
 

@@ -146,6 +146,7 @@ static void before_options(void)
 	VG_(needs_command_line_options)(take_option, print_usage, print_usage);
 	VG_(needs_client_requests)(serve);
 	VG_(needs_syscall_wrapper)(kp_before_call, kp_after_call);
+	VG_(track_new_mem_mmap)(kp_note_mapping);
 	VG_(track_pre_thread_ll_create)(kp_thread_create);
 	VG_(track_pre_thread_first_insn)(before_first_instruction);
 	VG_(track_pre_thread_ll_exit)(end_thread);

@@ -122,9 +122,7 @@ const char *kp_find_program(const char *program)
 
 static const char *inspect(Elf *elf)
 {
-	const char *interpreter = NULL;
-	size_t names = 0, size = 0;
-	const char *image = elf_rawfile(elf, &size);
+	size_t names = 0;
 	GElf_Phdr segment;
 	GElf_Shdr section;
 
@@ -135,18 +133,17 @@ static const char *inspect(Elf *elf)
 		if (kp_equal(elf_strptr(elf, names, section.sh_name), ".go.buildinfo"))
 			return "a Go";
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_INTERP && segment.p_offset < size)
-			interpreter = kp_print(&kp_scratch, "%.*s",
-					       (int)KP_MIN(size - segment.p_offset, 256),
-					       image + segment.p_offset);
-	return !interpreter ? "a static" : NULL;
+		if (segment.p_type == PT_INTERP)
+			return NULL;
+	return "a static";
 }
 
 const char *kp_why_no_preload(const char *program)
 {
 	const char *path = kp_find_program(program);
-	KP_AUTO_CLOSE const int fd = path ? kp_open_at(AT_FDCWD, path, O_RDONLY) : -1;
-	Elf *elf = fd >= 0 && elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
+	KP_AUTO_CLOSE const int fd = path ? kp_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK) : -1;
+	/* Not mapped: a build may truncate it at any moment. */
+	Elf *elf = fd >= 0 && elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
 	const char *why = elf_kind(elf) == ELF_K_ELF ? inspect(elf) : NULL;
 
 	elf_end(elf);

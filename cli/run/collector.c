@@ -111,6 +111,26 @@ static bool is_complete(const char *path)
 						  kill(image.pid, 0) && errno == ESRCH));
 }
 
+/* Its files may be gone by the time it ends. */
+static void hold_new_files(struct kp_collector *collector, const char *path)
+{
+	struct kp_image_record image;
+	struct kp_ledger ledger;
+
+	if (!kp_ledger_peek(path, &image))
+		return;
+
+	const int64_t key[] = { image.pid, image.started_ns, image.nr_modules };
+	const size_t nr_seen = collector->seen.keys.length;
+
+	if (kp_index_add(&collector->simulation->report.arena, &collector->seen, key, sizeof(key)) <
+	    nr_seen)
+		return;
+	if (kp_ledger_open(&ledger, path))
+		kp_simulation_hold(collector->simulation, &ledger);
+	kp_ledger_close(&ledger);
+}
+
 static void check_for_missing_images(const struct kp_collector *collector)
 {
 	const uint64_t nr_begun = collector->nr_children + 1;
@@ -137,9 +157,12 @@ void kp_collect(struct kp_collector *collector, bool is_last)
 		struct kp_ledger ledger;
 
 		kp_format(path, sizeof(path), "%s/%s", collector->folder, name);
-		if (!is_snapshot &&
-		    !(kp_ends_with(name, KP_LEDGER_SUFFIX) && (is_last || is_complete(path))))
+		if (!is_snapshot && !kp_ends_with(name, KP_LEDGER_SUFFIX))
 			continue;
+		if (!is_snapshot && !is_last && !is_complete(path)) {
+			hold_new_files(collector, path);
+			continue;
+		}
 		kp_format(log_path, sizeof(log_path), "%s" KP_LOG_SUFFIX, path);
 
 		const bool is_whole = kp_ledger_open(&ledger, path);

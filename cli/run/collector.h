@@ -14,6 +14,7 @@ struct kp_collector {
 
 	uint64_t nr_images, nr_children;
 	int64_t root_started_ns;
+	struct kp_index seen; /* running images, with the number of modules that they had */
 };
 
 /* `is_last`: the command has ended, so every ledger is taken as it is. */

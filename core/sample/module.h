@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/sample/debug_file.h"
 #include "core/sample/frames.h"
+#include "core/sample/hold.h"
 
 #include <elfutils/libdwfl.h>
 
@@ -15,10 +17,21 @@ struct kp_symbol {
 	uint32_t merit; /* among aliases */
 };
 
-/* Zero it, and set `path` and either `is_live` or the build id. It opens when first used. */
+/* One of the files that a recording saw at a path, and when it was last mapped. */
+struct kp_version {
+	uint64_t device, inode, generation, time;
+};
+
+/* Zero it, and set `path` and either `hold` or the build id. It opens when first used. */
 struct kp_module {
 	const char *path;
-	bool is_live; /* what is at `path` now is what ran */
+	bool is_live;	     /* it ran on this kernel, just now */
+	bool is_generated;   /* its code is in no ELF file */
+	bool lacked_name;    /* since the last warning */
+	const char *problem; /* why its file cannot be had */
+	struct kp_hold hold;
+	struct kp_debug_files debug_files;
+	struct kp_version latest;
 	bool has_build_id;
 	uint8_t build_id[KP_BUILD_ID_SIZE];
 
@@ -49,6 +62,4 @@ Dwarf *kp_module_dwarf(struct kp_module *module, uint64_t *shift);
 void kp_symbols_from_elf(struct kp_module *module, struct kp_arena *arena);
 /* From /proc/kallsyms, if the module is the running kernel. */
 void kp_symbols_from_kernel(struct kp_module *module, struct kp_arena *arena);
-/* From a JIT's perf-PID.map at `path`. */
-void kp_symbols_from_map(struct kp_module *module, struct kp_arena *arena);
 const char *kp_symbol_at(const struct kp_module *module, uint64_t address);

@@ -4,6 +4,7 @@
 #include "core/sample/inlines.h"
 #include "core/sample/roots.h"
 #include "core/sample/scene.h"
+#include "core/sample/unnamed.h"
 #include "core/sample/unwind.h"
 
 /* These follow the last frame that we or the kernel found. Naming tells whether that is a root. */
@@ -305,5 +306,6 @@ void kp_scene_name_stacks(struct kp_scene *scene)
 		weight->value = (int64_t)KP_MIN((uint64_t)weight->value + hit->value, INT64_MAX);
 	}
 	add_all_moments(scene, stacks);
+	kp_warn_of_unnamed(&scene->spaces, report);
 	kp_arena_deinit(&namer.arena);
 }

@@ -1,6 +1,7 @@
 #include "core/sample/scene.h"
 
 #include "core/base/file.h"
+#include "core/sample/identity.h"
 #include "core/sample/unwind.h"
 
 /* Newer than some systems' headers. */
@@ -18,8 +19,11 @@ void kp_scene_init(struct kp_scene *scene, struct kp_report *report, bool is_liv
 
 void kp_scene_deinit(struct kp_scene *scene)
 {
-	kp_each(space, &scene->spaces.spaces)
+	kp_each(space, &scene->spaces.spaces) {
 		kp_unwind_forget(*space);
+		if ((*space)->jit)
+			kp_jit_close((*space)->jit);
+	}
 	kp_each(module, &scene->spaces.modules)
 		kp_module_close(*module);
 }
@@ -32,38 +36,51 @@ int64_t kp_scene_time(const struct kp_scene *scene, uint64_t time)
 static void add_epoch(struct kp_scene *scene, uint32_t pid, uint64_t time, uint32_t parent)
 {
 	if (scene->keeps_mappings)
-		*kp_push(scene->spaces.arena, &kp_space_of(&scene->spaces, pid)->epochs) =
-			(struct kp_epoch){ time, parent };
+		kp_space_begin_epoch(&scene->spaces, pid, (struct kp_epoch){ time, parent });
+}
+
+static struct kp_module *module_by_build_id(struct kp_spaces *spaces, const char *path,
+					    bool is_kernel, const uint8_t *id)
+{
+	struct kp_module *module =
+		kp_spaces_module(spaces, path, is_kernel ? 0 : kp_hash(0, id, 24));
+
+	module->has_build_id = true;
+	memcpy(module->build_id, id + 4, KP_MIN(*id, KP_BUILD_ID_SIZE));
+	return module;
 }
 
 static void note_mapping(struct kp_scene *scene, const struct kp_perf_record *record,
 			 struct kp_bytes *body, uint64_t time)
 {
-	const uint32_t pid = (uint32_t)kp_take_u64(body);
-	struct kp_mapping mapping = { .time = time };
+	struct kp_spaces *spaces = &scene->spaces;
 	char path[KP_PATH_SIZE];
+	struct kp_mapped_file file = { .path = path,
+				       .pid = (uint32_t)kp_take_u64(body),
+				       .time = time };
+	struct kp_mapping mapping = { .time = time };
 
-	mapping.start = kp_take_u64(body);
+	file.start = mapping.start = kp_take_u64(body);
 	mapping.size = kp_take_u64(body);
 	mapping.offset = kp_take_u64(body);
+	file.end = file.start + mapping.size;
 
 	/* The device and inode, or else the build id; then the protection and flags. */
-	const struct kp_bytes file = kp_take(body, record->type == PERF_RECORD_MMAP2 ? 32 : 0);
-	const bool has_build_id = file.left && record->misc & MMAP_HAS_BUILD_ID;
+	struct kp_bytes id = kp_take(body, record->type == PERF_RECORD_MMAP2 ? 32 : 0);
 
 	if (body->overrun || record->misc & PERF_RECORD_MISC_MMAP_DATA)
 		return;
 	kp_bytes_text(*body, path, sizeof(path));
-	mapping.module =
-		kp_spaces_module(&scene->spaces, path,
-				 pid != KP_KERNEL_PID && (has_build_id || scene->spaces.is_live)
-					 ? kp_hash(0, file.at, KP_MIN(file.left, 24))
-					 : 0);
-	if (has_build_id) {
-		mapping.module->has_build_id = true;
-		memcpy(mapping.module->build_id, file.at + 4, KP_MIN(*file.at, KP_BUILD_ID_SIZE));
+	/* We ask for no build ids, so in live records that flag can only be another session's. */
+	if (id.left && record->misc & MMAP_HAS_BUILD_ID && !spaces->is_live) {
+		mapping.module = module_by_build_id(spaces, path, file.pid == KP_KERNEL_PID, id.at);
+	} else {
+		file.device = kp_take_u64(&id);
+		file.inode = kp_take_u64(&id);
+		file.generation = kp_take_u64(&id);
+		mapping.module = (spaces->is_live ? kp_identify_live : kp_identify_recorded)(spaces, &file);
 	}
-	*kp_push(scene->spaces.arena, &kp_space_of(&scene->spaces, pid)->mappings) = mapping;
+	kp_space_map(spaces, file.pid, &mapping);
 }
 
 static void note_name(struct kp_scene *scene, const struct kp_perf_record *record,
@@ -95,6 +112,8 @@ static void note_task(struct kp_scene *scene, const struct kp_perf_record *recor
 		kp_tasks_exit(&scene->tasks, pid, tid, kp_scene_time(scene, time));
 		if (pid == tid && scene->keeps_mappings)
 			kp_unwind_forget(kp_space_of(&scene->spaces, pid));
+		if (scene->keeps_mappings && scene->spaces.is_live)
+			kp_space_hold_map(kp_space_of(&scene->spaces, pid));
 	}
 }
 
@@ -102,6 +121,7 @@ bool kp_scene_note(struct kp_scene *scene, const struct kp_perf_record *record, 
 {
 	struct kp_bytes body = record->body;
 
+	scene->spaces.last_time = KP_MAX(scene->spaces.last_time, time);
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:

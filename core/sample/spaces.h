@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/index.h"
+#include "core/sample/jit.h"
 #include "core/sample/module.h"
 
 #define KP_KERNEL_PID UINT32_MAX
@@ -17,9 +18,17 @@ struct kp_epoch {
 	uint32_t parent; /* the pid whose mappings it took over, or 0 */
 };
 
+/* From then on, some address means other code than before. */
+struct kp_turn {
+	uint64_t time;
+	size_t number; /* from 1, in the order in which they became known */
+};
+
 struct kp_space {
 	uint32_t pid;
-	KP_LIST(struct kp_mapping) mappings;
+	KP_LIST(struct kp_mapping) mappings; /* by time */
+	KP_LIST(struct kp_turn) turns; /* by time */
+	struct kp_jit *jit; /* if it has generated code */
 	KP_LIST(struct kp_epoch) epochs;
 	void *unwind_cache;
 	size_t nr_cached_changes;
@@ -29,6 +38,8 @@ struct kp_space {
 struct kp_spaces {
 	struct kp_arena *arena;
 	bool is_live;
+	bool is_from_here; /* a recording of this host */
+	uint64_t last_time; /* of a recording */
 	const char *cache; /* see kp_module_open() */
 	struct kp_index pids, keys;
 	KP_LIST(struct kp_space *) spaces;
@@ -36,7 +47,11 @@ struct kp_spaces {
 };
 
 struct kp_space *kp_space_of(struct kp_spaces *spaces, uint32_t pid);
-/* How many epochs had begun by then. */
+void kp_space_begin_epoch(struct kp_spaces *spaces, uint32_t pid, struct kp_epoch epoch);
+void kp_space_map(struct kp_spaces *spaces, uint32_t pid, const struct kp_mapping *mapping);
+/* Holds a live process's JIT map, if it has generated code. */
+void kp_space_hold_map(struct kp_space *space);
+/* Two times have the same number only if every address means the same code at both. */
 size_t kp_space_epoch(const struct kp_space *space, uint64_t time);
 /* `identity` tells files with the same path apart, and may be 0. */
 struct kp_module *kp_spaces_module(struct kp_spaces *spaces, const char *path, uint64_t identity);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The best alias comes last, where the search ends. */
@@ -89,29 +88,6 @@ void kp_symbols_from_kernel(struct kp_module *module, struct kp_arena *arena)
 		*kp_push(arena, &module->symbols) =
 			(struct kp_symbol){ address, 0, kp_arena_copy(arena, type + 3),
 					    type[3] != '_' };
-	}
-	if (file)
-		fclose(file);
-	sort(module);
-}
-
-void kp_symbols_from_map(struct kp_module *module, struct kp_arena *arena)
-{
-	struct stat status;
-	/* Anyone can put a file in /tmp. */
-	const bool is_own = !lstat(module->path, &status) && S_ISREG(status.st_mode) &&
-			    (status.st_uid == geteuid() || !status.st_uid);
-	FILE *file = is_own ? fopen(module->path, "re") : NULL;
-	char line[4096], *rest;
-
-	/* Code is replaced, so a later line beats an earlier one. */
-	for (uint32_t number = 0; file && fgets(line, sizeof(line), file); number++) {
-		const uint64_t start = strtoull(line, &rest, 16), size = strtoull(rest, &rest, 16);
-
-		if (size)
-			*kp_push(arena, &module->symbols) =
-				(struct kp_symbol){ start, size,
-						    kp_arena_copy(arena, kp_trim(rest)), number };
 	}
 	if (file)
 		fclose(file);

@@ -1,10 +1,11 @@
 #include "core/simulate/simulation.h"
 
 #include "core/sample/demangle.h"
+#include "core/sample/identity.h"
+#include "core/sample/unnamed.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define MAX_WARNINGS 100
 
@@ -31,6 +32,7 @@ void kp_simulation_init(struct kp_simulation *simulation, const char *trigger,
 {
 	*simulation = (struct kp_simulation){ .events = events, .names = names };
 	names->spaces.arena = &names->arena;
+	names->spaces.is_live = true;
 	kp_report_init(&simulation->report, trigger);
 	simulation->report.totals = kp_counts_new(&simulation->report);
 	kp_each(event, events)
@@ -57,23 +59,55 @@ void kp_simulation_note_gap(struct kp_simulation *simulation, const char *why)
 	     kp_arena_format(&simulation->report.arena, "the totals are partial: %s", why));
 }
 
-/* A file that was replaced since would give wrong names. */
+/* A file that could not be had from one process may be had from the next. */
 static struct kp_module *find_module(struct kp_code_names *names,
+				     const struct kp_image_record *image,
 				     const struct kp_module_record *record)
 {
-	struct kp_module *module =
-		kp_spaces_module(&names->spaces, record->path, record->inode ^ record->changed_ns);
-	struct stat status;
+	const uint64_t key[] = { record->inode, record->changed_ns,
+				 record->changed_ns ? 0 : (uint64_t)image->started_ns,
+				 kp_hash(0, record->path, strlen(record->path)) };
+	const size_t at = kp_index_add(&names->arena, &names->files, key, sizeof(key));
+	struct kp_module **module = at < names->modules.length
+					    ? &names->modules.items[at]
+					    : kp_push(&names->arena, &names->modules);
+	/* Once the image has ended, a file of unknown time must be older than it. */
+	const struct kp_mapped_file file = {
+		.path = record->path,
+		.pid = (uint32_t)image->pid,
+		.inode = record->inode,
+		.start = record->start,
+		.end = record->end,
+		.time = image->state == KP_IMAGE_RUNS ? 0 : (uint64_t)image->started_ns,
+		.modified_ns = record->changed_ns
+	};
 
-	if (!module->label) {
-		module->label = *record->path ? kp_arena_format(&names->arena, "[%s]",
-								kp_basename(record->path))
-					      : "[generated code]";
-		module->is_live = !stat(record->path, &status) && status.st_ino == record->inode &&
-				  (uint64_t)(status.st_mtim.tv_sec * KP_SECOND +
-					     status.st_mtim.tv_nsec) == record->changed_ns;
-	}
-	return module;
+	if (!*module || (*module)->problem)
+		*module = kp_identify_live(&names->spaces, &file);
+	if (!(*module)->label)
+		(*module)->label = *record->path ? kp_arena_format(&names->arena, "[%s]",
+								   kp_basename((*module)->path))
+						 : "[generated code]";
+	return *module;
+}
+
+static struct kp_jit *jit_of(struct kp_code_names *names, const struct kp_image_record *image)
+{
+	struct kp_space *space = kp_space_of(&names->spaces, (uint32_t)image->pid);
+
+	if (!space->jit)
+		space->jit = kp_arena_alloc(&names->arena, sizeof(*space->jit));
+	if (!space->jit->is_located)
+		space->jit->earliest_ns = kp_wall_time((uint64_t)image->started_ns);
+	return space->jit;
+}
+
+void kp_simulation_hold(struct kp_simulation *simulation, const struct kp_ledger *ledger)
+{
+	kp_each(record, &ledger->modules)
+		if (find_module(simulation->names, ledger->image, *record)->is_generated)
+			kp_jit_hold(jit_of(simulation->names, ledger->image),
+				    (uint32_t)ledger->image->pid);
 }
 
 static const char *demangled(struct kp_code_names *names, const char *symbol)
@@ -88,9 +122,21 @@ static const char *demangled(struct kp_code_names *names, const char *symbol)
 
 static struct kp_module *module_of(const struct input *in, struct kp_spot spot)
 {
-	static struct kp_module unknown = { .label = "[unknown]", .path = "" };
+	static struct kp_module unknown = { .label = "[unknown]", .path = "", .was_opened = true };
 
 	return spot.module < in->ledger->modules.length ? in->modules[spot.module] : &unknown;
+}
+
+/* The offset of code that is in no file is its address. */
+static const char *symbol_of(const struct input *in, struct kp_module *module, uint64_t offset)
+{
+	struct kp_code_names *names = in->simulation->names;
+	const char *symbol = kp_spaces_symbol(&names->spaces, module, offset);
+
+	return module->is_generated && !*module->path
+		       ? kp_jit_name(jit_of(names, in->ledger->image),
+				     (uint32_t)in->ledger->image->pid, offset, &names->arena)
+		       : symbol;
 }
 
 static struct function *function_of(struct input *in, size_t site)
@@ -101,7 +147,7 @@ static struct function *function_of(struct input *in, size_t site)
 	struct kp_simulation *simulation = in->simulation;
 	const struct kp_spot spot = in->ledger->sites.items[site]->spot;
 	struct kp_module *module = module_of(in, spot);
-	const char *symbol = kp_spaces_symbol(&simulation->names->spaces, module, spot.offset);
+	const char *symbol = symbol_of(in, module, spot.offset);
 	const size_t at = kp_index_add(&in->arena, &in->keys, (const void *[]){ module, symbol },
 				       2 * sizeof(void *));
 
@@ -273,7 +319,7 @@ void kp_simulation_add(struct kp_simulation *simulation, const struct kp_ledger 
 	in.modules = kp_arena_alloc(&in.arena, ledger->modules.length * sizeof(struct kp_module *));
 	in.site_functions = kp_arena_alloc(&in.arena, ledger->sites.length * sizeof(size_t));
 	for (size_t i = 0; i < ledger->modules.length; i++)
-		in.modules[i] = find_module(simulation->names, ledger->modules.items[i]);
+		in.modules[i] = find_module(simulation->names, ledger->image, ledger->modules.items[i]);
 	if (ledger->tallies.length)
 		qsort(ledger->tallies.items, ledger->tallies.length, sizeof(void *), by_thread);
 	for (size_t i = 0; i < ledger->threads.length; i++)
@@ -292,6 +338,11 @@ void kp_simulation_add(struct kp_simulation *simulation, const struct kp_ledger 
 		KP_FIRST_LEVEL_SIZE >> 10, KP_FIRST_LEVEL_WAYS, KP_FIRST_LEVEL_SIZE >> 10,
 		KP_FIRST_LEVEL_WAYS, KP_LAST_LEVEL_SIZE >> 20, KP_LAST_LEVEL_WAYS,
 		1 << KP_LINE_BITS);
+	/* A map grows, so each ledger reads it anew. */
+	struct kp_jit *jit = kp_space_of(&simulation->names->spaces, (uint32_t)ledger->image->pid)->jit;
+
+	if (jit)
+		kp_jit_close(jit);
 	kp_arena_deinit(&in.arena);
 }
 
@@ -310,6 +361,7 @@ void kp_simulation_settle(struct kp_simulation *simulation)
 		qsort(report->threads.items, report->threads.length, sizeof(struct kp_row),
 		      by_start);
 	kp_report_balance(report, NULL);
+	kp_warn_of_unnamed(&simulation->names->spaces, report);
 	kp_each_in(total, report->totals, report->events.length)
 		total->partial |= total->known && simulation->has_gap;
 }

@@ -10,7 +10,8 @@
 struct kp_code_names {
 	struct kp_arena arena;
 	struct kp_spaces spaces;
-	struct kp_index symbols;
+	struct kp_index files, symbols;
+	KP_LIST(struct kp_module *) modules; /* by `files` */
 	struct kp_strings demangled;
 };
 
@@ -25,6 +26,8 @@ struct kp_simulation {
 
 void kp_simulation_init(struct kp_simulation *simulation, const char *trigger,
 			const struct kp_simulated_events *events, struct kp_code_names *names);
+/* Takes hold of the files of an image that still runs. */
+void kp_simulation_hold(struct kp_simulation *simulation, const struct kp_ledger *ledger);
 /* Set the report's start first. A thread that has not ended is given `end_ns` of the same clock. */
 void kp_simulation_add(struct kp_simulation *simulation, const struct kp_ledger *ledger,
 		       int64_t end_ns);

@@ -145,9 +145,9 @@ static void plan_tasks(struct kp_watch *watch, struct kp_family *family, pid_t t
 		  tid, &unsaid);
 	family->attaches_late =
 		!events.items->problem && !kp_kernel_reports_deaths(*family->cpus.items);
-	/* Then every record is urgent. */
-	attr->watermark = family->attaches_late;
-	attr->wakeup_watermark = family->attaches_late;
+	/* Then every record is urgent. So is a mapping, whose file may soon be gone. */
+	attr->watermark = family->attaches_late || attr->mmap;
+	attr->wakeup_watermark = attr->watermark;
 	if (events.items->problem && watch->spec.subject == KP_WATCH_TREE)
 		kp_report_warn(
 			&watch->report,

@@ -156,7 +156,7 @@ static void start(struct kp_watch *watch)
 	kp_family_switch_on(family);
 	kp_shortfall_poll(watch, family);
 	kp_titles_poll(watch, family, true);
-	if (watch->spec.sampling.wanted)
+	if (family->scene.keeps_mappings)
 		kp_mappings_read(family);
 }
 

@@ -173,6 +173,7 @@ static void finish_threads(struct kp_perf_data *data)
 	size_t nr_kept = 0;
 
 	kp_tasks_settle(&data->scene.tasks);
+	data->scene.spaces.last_time = KP_MAX(data->scene.spaces.last_time, (uint64_t)last_ns);
 	kp_scene_name_stacks(&data->scene);
 	kp_each(row, &report->threads) {
 		if (!row->profile.length)

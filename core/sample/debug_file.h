@@ -1,0 +1,15 @@
+/* Separate debug files. libdw's own search would wait on a FIFO, and map what it finds. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+/* What a module's debug files have borrowed. It is the user data of its Dwfl_Module. */
+struct kp_debug_files {
+	size_t nr_files, size;
+};
+
+/* For Dwfl_Callbacks. Gives a descriptor of a private copy. */
+int kp_debug_file_find(Dwfl_Module *module, void **user_data, const char *name, Dwarf_Addr base,
+		       const char *path, const char *link, GElf_Word checksum, char **found_path);
+/* After dwfl_end(). */
+void kp_debug_files_return(struct kp_debug_files *files);
