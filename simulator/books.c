@@ -317,8 +317,9 @@ void kp_note_mapping(Addr start, KP_UNUSED SizeT size, KP_UNUSED Bool reads, KP_
 		segment && segment->kind == SkFileC ? VG_(am_get_filename)(segment) : NULL;
 	const Word at = path ? find_module(path, segment->ino) : -1;
 
-	if (at >= 0 && ((const struct kp_module_record *)item_of(modules, (size_t)at))->changed_ns !=
-			       changed_ns_of(path, segment->ino))
+	if (at >= 0 &&
+	    ((const struct kp_module_record *)item_of(modules, (size_t)at))->changed_ns !=
+		    changed_ns_of(path, segment->ino))
 		add_module(path, segment->ino, segment);
 }
 
@@ -335,17 +336,25 @@ bool kp_spot_of(Addr address, struct kp_spot *spot)
 		return false;
 	if (name && (!VG_(strncmp)(name, "/vgpreload_", 11) || !VG_(strcmp)(name, "/libkpshim.so")))
 		return false;
-	spot->module = module_number(path ? path : "", path ? segment->ino : 0, segment) % MAX_MODULES;
+	spot->module =
+		module_number(path ? path : "", path ? segment->ino : 0, segment) % MAX_MODULES;
 	spot->offset = (path ? address - segment->start + (uint64_t)segment->offset : address) &
 		       ((UINT64_C(1) << 44) - 1);
 	return true;
 }
 
-struct kp_site_record *kp_site_add(struct kp_spot spot)
+const struct kp_site_record *kp_site_add(struct kp_spot spot, const struct kp_step *steps,
+					 uint16_t nr_steps)
 {
-	struct kp_site_record *site = kp_record_add(sizeof(*site));
+	struct kp_site_record *site = kp_record_add(sizeof(*site) + nr_steps * sizeof(*steps));
 
 	site->spot = spot;
+	site->nr_steps = nr_steps;
+	for (size_t i = 0; i < nr_steps; i++) {
+		site->steps[i] = steps[i];
+		for (size_t kind = 0; kind < KP_NR_FIXED; kind++)
+			site->amounts[kind] += steps[i].amounts[kind];
+	}
 	kp_record_commit(site, KP_RECORD_SITE);
 	VG_(addToXA)(sites, &site);
 	kp_nr_sites++;

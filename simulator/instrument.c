@@ -4,10 +4,16 @@
 #include "simulator/cache.h"
 #include "simulator/decode.h"
 
+/* The engine's blocks have at most 100 instructions. */
+#define MOST_STEPS 128
+
 struct builder {
 	IRSB *out;
-	IRExpr *counts;		     /* the running thread's chunk */
-	struct kp_site_record *site; /* or NULL */
+	IRExpr *counts; /* the running thread's chunk */
+	/* The present site, if it has steps: */
+	struct kp_spot site_spot;
+	struct kp_step *steps;
+	uint16_t nr_steps;
 	uint32_t first_slot;
 	/* The present instruction: */
 	Addr address, end;
@@ -59,21 +65,31 @@ static void add_to(const struct builder *builder, size_t offset, IRExpr *amount)
 				   after));
 }
 
-static struct kp_site_record *site_of(struct builder *builder)
+/* The present instruction's, in a new site if none is open. */
+static struct kp_step *step_of(struct builder *builder)
 {
-	if (!builder->site) {
+	if (!builder->nr_steps) {
 		builder->first_slot = kp_nr_sites * kp_image->nr_slots;
-		builder->site = kp_site_add(builder->spot);
+		builder->site_spot = builder->spot;
 	}
-	return builder->site;
+
+	const uint16_t offset = (uint16_t)(builder->spot.offset - builder->site_spot.offset);
+
+	if (!builder->nr_steps || builder->steps[builder->nr_steps - 1].offset != offset) {
+		tl_assert(builder->nr_steps < MOST_STEPS);
+		builder->steps[builder->nr_steps++] = (struct kp_step){ .offset = offset };
+	}
+	return &builder->steps[builder->nr_steps - 1];
 }
 
 /* `condition` is NULL for always. */
 static void close_site(struct builder *builder, IRExpr *condition)
 {
-	if (!builder->site)
+	if (!builder->nr_steps)
 		return;
 
+	const struct kp_site_record *site =
+		kp_site_add(builder->site_spot, builder->steps, builder->nr_steps);
 	IRExpr *times =
 		condition ? assign(builder, Ity_I64, IRExpr_Unop(Iop_1Uto64, condition)) : NULL;
 
@@ -81,11 +97,11 @@ static void close_site(struct builder *builder, IRExpr *condition)
 	       offsetof(struct kp_counts_chunk, slots) + builder->first_slot * sizeof(uint64_t),
 	       times ? times : word(1));
 	for (size_t i = 0; kp_keeps_totals && i < KP_NR_FIXED; i++)
-		if (builder->site->amounts[i] && kp_options.quantities >> i & 1)
+		if (site->amounts[i] && kp_options.quantities >> i & 1)
 			add_to(builder,
 			       offsetof(struct kp_counts_chunk, running) + i * sizeof(uint64_t),
-			       times ? times : word(builder->site->amounts[i]));
-	builder->site = NULL;
+			       times ? times : word(site->amounts[i]));
+	builder->nr_steps = 0;
 }
 
 static void call(const struct builder *builder, void *function, IRExpr **arguments, IRExpr *guard)
@@ -112,7 +128,7 @@ static void fetch(struct builder *builder)
 	if (!models_caches() || (first == builder->fetched_line && last == first))
 		return;
 	builder->fetched_line = last;
-	site_of(builder);
+	step_of(builder);
 	if (first == last) {
 		IRExpr *latest =
 			load(builder, word((Addr)kp_code_lines[first % KP_FIRST_LEVEL_SETS]));
@@ -150,7 +166,7 @@ static void access_memory(struct builder *builder, enum kp_quantity_index kind, 
 
 	if (!builder->is_counted || !(kp_options.quantities & (KP_MISS_BITS | 1U << kind)))
 		return;
-	site_of(builder)->amounts[kind]++;
+	step_of(builder)->amounts[kind]++;
 	builder->loaded_from = kind == KP_LOADS ? address : NULL;
 	if (models_caches() && !writes_back)
 		call(builder, kp_cache_touch,
@@ -227,7 +243,7 @@ static void note_undecodable(Addr address)
 static void leave_repetition(struct builder *builder, IRExpr *condition)
 {
 	close_site(builder, NULL);
-	site_of(builder)->amounts[KP_INSTRUCTIONS]++;
+	step_of(builder)->amounts[KP_INSTRUCTIONS]++;
 	close_site(builder, condition);
 }
 
@@ -253,9 +269,9 @@ static void begin_instruction(struct builder *builder, Addr address, uint32_t si
 	if (!size || !builder->is_counted)
 		return;
 	if (builder->kind != KP_REPEATED)
-		site_of(builder)->amounts[KP_INSTRUCTIONS]++;
+		step_of(builder)->amounts[KP_INSTRUCTIONS]++;
 	if (builder->kind >= KP_CONDITIONAL_BRANCH && builder->kind <= KP_INDIRECT_CALL)
-		site_of(builder)->amounts[KP_BRANCHES]++;
+		step_of(builder)->amounts[KP_BRANCHES]++;
 	fetch(builder);
 }
 
@@ -289,7 +305,8 @@ IRSB *kp_instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayou
 		    KP_UNUSED const VexGuestExtents *extents, KP_UNUSED const VexArchInfo *host,
 		    KP_UNUSED IRType guest_word, KP_UNUSED IRType host_word)
 {
-	struct builder builder = { .out = deepCopyIRSBExceptStmts(block) };
+	struct kp_step steps[MOST_STEPS];
+	struct builder builder = { .out = deepCopyIRSBExceptStmts(block), .steps = steps };
 
 	kp_each_in(statement, block->stmts, block->stmts_used) {
 		if ((*statement)->tag == Ist_IMark) {

@@ -85,8 +85,8 @@ struct kp_image_record {
 	uint32_t nr_slots;    /* of a site's counts: its runs, and perhaps its misses */
 	uint32_t nr_children; /* images that it began, by fork or exec */
 	uint32_t nr_modules;
-	uint32_t sequence;    /* of its latest snapshot */
-	uint32_t is_asked;    /* that snapshot came from kpshim_snapshot() */
+	uint32_t sequence; /* of its latest snapshot */
+	uint32_t is_asked; /* that snapshot came from kpshim_snapshot() */
 	char engine[20];
 	char executable[];
 };
@@ -100,8 +100,8 @@ struct kp_text_record {
 struct kp_module_record {
 	struct kp_piece piece;
 	uint64_t inode, changed_ns; /* the second is 0 if the path did not lead to the file */
-	uint64_t start, end; /* of its first code */
-	char path[]; /* empty for code in no file */
+	uint64_t start, end;	    /* of its first code */
+	char path[];		    /* empty for code in no file */
 };
 
 /* An offset in a module's file. */
@@ -109,11 +109,19 @@ struct kp_spot {
 	uint64_t offset : 44, module : 20;
 };
 
+/* One instruction's share of its site. Which function it was inlined from is found later. */
+struct kp_step {
+	uint16_t offset; /* from the site's spot */
+	uint8_t amounts[KP_NR_FIXED];
+};
+
 /* Instructions that run from the first to the last, or not at all. */
 struct kp_site_record {
 	struct kp_piece piece;
 	struct kp_spot spot;
 	uint16_t amounts[KP_NR_FIXED];
+	uint16_t nr_steps;
+	struct kp_step steps[];
 };
 
 struct kp_thread_record {

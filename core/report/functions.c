@@ -34,14 +34,15 @@ static const char *module_in(struct kp_arena *arena, const char *frame)
 		       : NULL;
 }
 
-/* An exact count's stack starts with the module. A sample's starts with the outermost caller. */
+/* An exact count's stack is a module, a function and its inlined calls, which count as its own. */
 static struct kp_function leaf_of(struct kp_arena *arena, const struct kp_strings *stack,
 				  bool is_exact)
 {
 	const char *name = stack->length ? stack->items[stack->length - 1] : "[unknown]";
 
 	if (is_exact && stack->length > 1)
-		return (struct kp_function){ name, module_in(arena, stack->items[0]), true, NULL };
+		return (struct kp_function){ stack->items[1], module_in(arena, stack->items[0]),
+					     true, NULL };
 
 	const char *module = module_in(arena, name);
 

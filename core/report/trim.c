@@ -46,8 +46,43 @@ static bool *find_largest(struct kp_arena *arena, const struct kp_report *report
 	return is_kept;
 }
 
+/* Leaves the module and the function of each stack, and joins those that are then the same. */
+static void drop_inlined_calls(struct kp_report *report)
+{
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	const struct kp_strings *stacks = report->stacks.items;
+	struct kp_index known = { 0 };
+
+	report->stacks.items = NULL;
+	report->stacks.length = report->stacks.capacity = 0;
+	kp_each(row, &report->threads) {
+		struct kp_index weights = { 0 };
+
+		row->created_at = KP_NONE;
+		kp_each(old, &row->profile) {
+			const struct kp_strings *stack = &stacks[old->stack];
+			const int64_t key[] = { old->event,
+						kp_report_add_stack(report, &known, stack->items,
+								    KP_MIN(stack->length, 2)) };
+			const size_t nr_kept = weights.keys.length;
+			const size_t at = kp_index_add(&arena, &weights, key, sizeof(key));
+			struct kp_weight *kept = &row->profile.items[at];
+
+			if (at == nr_kept)
+				*kept = (struct kp_weight){ .event = key[0],
+							    .stack = key[1],
+							    .value = old->value };
+			else
+				kept->value += old->value;
+		}
+		row->profile.length = weights.keys.length;
+	}
+}
+
 void kp_report_trim_functions(struct kp_report *report, size_t most)
 {
+	if (!kp_report_is_real(report))
+		drop_inlined_calls(report);
 	if (report->stacks.length <= most)
 		return;
 	report->nr_top_functions = (int64_t)most;

@@ -16,6 +16,7 @@
 struct wanted {
 	const void *id;
 	ssize_t id_size;
+	bool is_shared_part;
 	uint32_t checksum; /* counts where there is no build id */
 };
 
@@ -51,16 +52,26 @@ static bool matches(int fd, const struct wanted *wanted)
 	return is_same;
 }
 
-static int copy_unchanged(int fd, const struct stat *before)
+static bool copy_extent(int copy, int fd, const struct kp_extent *extent)
+{
+	off_t at = lseek(copy, (off_t)extent->start, SEEK_SET);
+
+	while (at < (off_t)extent->end)
+		if (sendfile(copy, fd, &at, extent->end - (size_t)at) <= 0)
+			return false;
+	return true;
+}
+
+static int copy_unchanged(int fd, const struct kp_extents *extents, const struct stat *before)
 {
 	const int copy = memfd_create("debug", MFD_CLOEXEC);
+	bool is_whole = !ftruncate(copy, before->st_size);
 	struct stat after;
-	off_t done = 0;
 
-	while (done < before->st_size &&
-	       sendfile(copy, fd, &done, (size_t)(before->st_size - done)) > 0)
-		;
-	if (done == before->st_size && !fstat(fd, &after) &&
+	kp_each(extent, extents)
+		is_whole = is_whole &&
+			   (extent->need == KP_NEEDED_NEVER || copy_extent(copy, fd, extent));
+	if (is_whole && !fstat(fd, &after) &&
 	    kp_time_ns(after.st_ctim) == kp_time_ns(before->st_ctim))
 		return copy;
 	kp_close(copy);
@@ -72,18 +83,25 @@ static int try_path(struct kp_debug_files *files, const char *path, const struct
 	struct stat status;
 	KP_AUTO_CLOSE const int fd = kp_open_regular(AT_FDCWD, path, 0, &status);
 
-	if (fd < 0 || !kp_memory_borrow((size_t)status.st_size))
+	if (fd < 0 || !matches(fd, wanted))
 		return -1;
 
-	int copy = matches(fd, wanted) ? copy_unchanged(fd, &status) : -1;
+	const struct kp_extents extents = kp_extents_of(fd, (size_t)status.st_size);
+	const size_t size = kp_extents_size(&extents, KP_NEEDED_FOR_INLINES);
+
+	if (!kp_memory_borrow(size))
+		return -1;
+
+	const int copy = copy_unchanged(fd, &extents, &status);
 
 	if (copy >= 0 && kp_descriptor_borrow()) {
 		files->nr_files++;
-		files->size += (size_t)status.st_size;
+		files->size += size;
+		files->is_from_system |= kp_after(path, DEBUG_ROOT "/") != NULL;
 		return copy;
 	}
 	kp_close(copy);
-	kp_memory_return((size_t)status.st_size);
+	kp_memory_return(size);
 	return -1;
 }
 
@@ -112,6 +130,7 @@ static struct wanted wanted_by(Dwfl_Module *module, uint32_t checksum, const cha
 	} else {
 		wanted.id_size = dwelf_dwarf_gnu_debugaltlink(dwfl_module_getdwarf(module, &bias),
 							      &link, &wanted.id);
+		wanted.is_shared_part = true;
 		*beside = debug_path ? debug_path : *beside;
 	}
 	return wanted;
@@ -123,6 +142,7 @@ int kp_debug_file_find(Dwfl_Module *module, void **user_data, const char *name,
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
 	const struct wanted wanted = wanted_by(module, checksum, &name);
+	struct kp_debug_files *files = *user_data;
 	const int folder = (int)(kp_basename(name) - name);
 
 	link = link ? link : kp_arena_format(&arena, "%s.debug", name + folder);
@@ -137,7 +157,7 @@ int kp_debug_file_find(Dwfl_Module *module, void **user_data, const char *name,
 
 	kp_each_in(candidate, paths, KP_LENGTH(paths)) {
 		const int fd = **candidate == '/' && !kp_equal(*candidate, name)
-				       ? try_path(*user_data, *candidate, &wanted)
+				       ? try_path(files, *candidate, &wanted)
 				       : -1;
 
 		if (fd >= 0) {
@@ -145,6 +165,7 @@ int kp_debug_file_find(Dwfl_Module *module, void **user_data, const char *name,
 			return fd;
 		}
 	}
+	files->lacks_shared_part = wanted.is_shared_part;
 	return -1;
 }
 

@@ -1,11 +1,15 @@
 /* Separate debug files. libdw's own search would wait on a FIFO, and map what it finds. */
 #pragma once
 
+#include "core/base/base.h"
+
 #include <elfutils/libdwfl.h>
 
 /* What a module's debug files have borrowed. It is the user data of its Dwfl_Module. */
 struct kp_debug_files {
 	size_t nr_files, size;
+	bool lacks_shared_part; /* which dwz moved to another file */
+	bool is_from_system;	/* its debug packages are compressed */
 };
 
 /* For Dwfl_Callbacks. Gives a descriptor of a private copy. */

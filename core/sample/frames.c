@@ -20,8 +20,9 @@ static void index_entries(struct kp_frames *frames, struct kp_bytes section, str
 		const uint32_t offset = (uint32_t)(size - section.left);
 		struct kp_bytes entry = kp_take(&section, kp_take_u32(&section));
 
-		/* An entry that points to a common one goes on with its start, relative to there.
-		 */
+		if (!entry.left)
+			break;
+		/* After the pointer to a common entry comes the start, relative to there. */
 		if (kp_take_u32(&entry))
 			*kp_push(arena, frames) =
 				(struct kp_frame){ (int32_t)(offset + 8 + kp_take_u32(&entry)),
@@ -34,12 +35,33 @@ static void index_entries(struct kp_frames *frames, struct kp_bytes section, str
 	frames->length--;
 }
 
+/* Without sections, the linker's index says where the entries start. An empty one ends them. */
+static void find_by_index(const struct kp_module *module, GElf_Shdr *header)
+{
+	*header = (GElf_Shdr){ 0 };
+	kp_each(segment, &module->segments) {
+		const uint8_t *index = segment->p_type == PT_GNU_EH_FRAME
+					       ? kp_module_bytes(module, segment->p_vaddr, 8)
+					       : NULL;
+
+		if (index && index[1] == (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+			header->sh_addr = segment->p_vaddr + 4 +
+					  (uint64_t)(int32_t)kp_take_u32(
+						  &((struct kp_bytes){ index + 4, 4, false }));
+	}
+	kp_each(segment, &module->segments)
+		if (header->sh_addr && segment->p_type == PT_LOAD &&
+		    header->sh_addr - segment->p_vaddr < segment->p_filesz)
+			header->sh_size = segment->p_vaddr + segment->p_filesz - header->sh_addr;
+}
+
 static struct kp_bytes find_eh_frame(struct kp_module *module, struct kp_frames *frames)
 {
 	GElf_Shdr header;
 
-	if (!kp_find_section(dwfl_module_getelf(module->debug, &module->bias), ".eh_frame", &header))
-		return (struct kp_bytes){ 0 };
+	if (!kp_find_section(dwfl_module_getelf(module->debug, &module->bias), ".eh_frame",
+			     &header))
+		find_by_index(module, &header);
 
 	const uint8_t *bytes = kp_module_bytes(module, header.sh_addr, header.sh_size);
 
@@ -53,7 +75,7 @@ struct copier {
 	struct kp_arena *arena;
 	const unsigned char *identity; /* of the ELF file */
 	Elf_Data *section;
-	uint64_t shift; /* its addresses less the module's */
+	uint64_t shift;	  /* its addresses less the module's */
 	Dwarf_Off common; /* the common entry that was copied last */
 	size_t common_at;
 };
@@ -74,18 +96,23 @@ static bool copy_common(struct copier *copier, Dwarf_Off offset)
 	Dwarf_CFI_Entry entry;
 	const Dwarf_CIE *common = &entry.cie;
 
-	if (dwarf_next_cfi(copier->identity, copier->section, false, offset, &(Dwarf_Off){ 0 }, &entry) ||
-	    !dwarf_cfi_cie_p(&entry) || (*common->augmentation && !kp_equal(common->augmentation, "S")))
+	if (dwarf_next_cfi(copier->identity, copier->section, false, offset, &(Dwarf_Off){ 0 },
+			   &entry) ||
+	    !dwarf_cfi_cie_p(&entry) ||
+	    (*common->augmentation && !kp_equal(common->augmentation, "S")))
 		return false;
 
 	/* The version and augmentation; then numbers that on these CPUs fit one byte of LEB128. */
 	const uint8_t head[] = { 1, 'z', 'R', 'S' };
-	const uint8_t rest[] = { 0, common->code_alignment_factor & 0x7f,
+	const uint8_t rest[] = { 0,
+				 common->code_alignment_factor & 0x7f,
 				 common->data_alignment_factor & 0x7f,
-				 common->return_address_register & 0x7f, 1,
+				 common->return_address_register & 0x7f,
+				 1,
 				 DW_EH_PE_pcrel | DW_EH_PE_sdata4 };
 	const size_t head_size = sizeof(head) - !*common->augmentation;
-	const size_t size = (size_t)(common->initial_instructions_end - common->initial_instructions);
+	const size_t size =
+		(size_t)(common->initial_instructions_end - common->initial_instructions);
 
 	copier->common = offset;
 	copier->common_at = copier->frames->copy.length;
@@ -152,8 +179,10 @@ static struct kp_bytes copy_debug_frame(struct kp_module *module, struct kp_fram
 	if (!copier.section || !copier.identity)
 		return (struct kp_bytes){ 0 };
 	kp_each(segment, &module->segments)
-		frames->address = KP_MAX(frames->address, (segment->p_vaddr + segment->p_memsz + 7) & ~UINT64_C(7));
-	for (Dwarf_Off at = 0; !dwarf_next_cfi(copier.identity, copier.section, false, at, &at, &entry);)
+		frames->address = KP_MAX(frames->address,
+					 (segment->p_vaddr + segment->p_memsz + 7) & ~UINT64_C(7));
+	for (Dwarf_Off at = 0;
+	     !dwarf_next_cfi(copier.identity, copier.section, false, at, &at, &entry);)
 		if (!dwarf_cfi_cie_p(&entry))
 			copy_function(&copier, &entry.fde);
 	put(&copier, &(uint64_t){ 0 }, sizeof(uint64_t));

@@ -11,8 +11,6 @@
 #define MOST_DESCRIPTORS 512
 #define MOST_CHEAP_FILE ((size_t)32 << 20)
 #define MOST_CHEAP_MEMORY ((size_t)256 << 20)
-/* The headers and the build id are within this. */
-#define START_SIZE 4096
 
 static size_t nr_descriptors, memory_used;
 
@@ -75,17 +73,27 @@ void kp_memory_return(size_t size)
 	memory_used -= size;
 }
 
+/* 0 unless the file is ELF. */
+static uint64_t hash_of_start(int fd)
+{
+	char start[KP_START_SIZE];
+	const ssize_t size = pread(fd, start, sizeof(start), 0);
+
+	return size >= SELFMAG && !memcmp(start, ELFMAG, SELFMAG)
+		       ? kp_hash(0, start, (size_t)size) | 1
+		       : 0;
+}
+
 bool kp_hold_take(struct kp_hold *hold, int fd, const struct stat *status)
 {
-	char start[START_SIZE];
-	const ssize_t size = pread(fd, start, sizeof(start), 0);
-	const bool is_elf = size >= SELFMAG && !memcmp(start, ELFMAG, SELFMAG);
+	const uint64_t start_hash = hash_of_start(fd);
+	const bool is_elf = start_hash;
 
 	*hold = (struct kp_hold){ .has_fd = is_elf && kp_descriptor_borrow(),
 				  .fd = fd,
 				  .inode = status->st_ino,
 				  .modified_ns = (uint64_t)kp_time_ns(status->st_mtim),
-				  .start_hash = is_elf ? kp_hash(0, start, (size_t)size) : 0,
+				  .start_hash = start_hash,
 				  .size = is_elf ? (size_t)status->st_size : 0 };
 	if (!hold->has_fd)
 		kp_close(fd);
@@ -106,18 +114,41 @@ static void drop_descriptor(struct kp_hold *hold)
 	hold->has_fd = false;
 }
 
+static bool read_extent(const struct kp_hold *hold, int fd, const struct kp_extent *extent)
+{
+	ssize_t size;
+
+	for (size_t at = extent->start; at < extent->end; at += (size_t)size)
+		if ((size = pread(fd, hold->copy + at, extent->end - at, (off_t)at)) <= 0)
+			return false;
+	return true;
+}
+
 /* A write sets the time before it changes a byte, so one look afterwards is enough. */
-static bool read_unchanged(const struct kp_hold *hold, int fd)
+static bool read_unchanged(const struct kp_hold *hold, int fd, const struct kp_extents *extents,
+			   enum kp_need first, enum kp_need last)
 {
 	struct stat status;
-	size_t done = 0;
 
-	for (ssize_t size; done < hold->size; done += (size_t)size)
-		if ((size = pread(fd, hold->copy + done, hold->size - done, (off_t)done)) <= 0)
+	kp_each(extent, extents)
+		if (extent->need >= first && extent->need <= last && !read_extent(hold, fd, extent))
 			return false;
-	return !fstat(fd, &status) && (size_t)status.st_size == hold->size &&
-	       (uint64_t)kp_time_ns(status.st_mtim) == hold->modified_ns &&
-	       kp_hash(0, hold->copy, KP_MIN(hold->size, START_SIZE)) == hold->start_hash;
+	return hash_of_start(fd) == hold->start_hash && !fstat(fd, &status) &&
+	       (size_t)status.st_size == hold->size &&
+	       (uint64_t)kp_time_ns(status.st_mtim) == hold->modified_ns;
+}
+
+bool kp_hold_make_room(struct kp_hold *hold, size_t size, size_t borrowed)
+{
+	if (!kp_memory_borrow(borrowed))
+		return false;
+	hold->size = size;
+	hold->borrowed = borrowed;
+	if ((hold->copy = kp_map(size, MAP_PRIVATE)))
+		madvise(hold->copy, size, MADV_HUGEPAGE);
+	else
+		kp_memory_return(borrowed);
+	return hold->copy;
 }
 
 const char *kp_hold_copy(struct kp_hold *hold, const char *path)
@@ -132,19 +163,40 @@ const char *kp_hold_copy(struct kp_hold *hold, const char *path)
 
 	if (!hold->has_fd && (again < 0 || status.st_ino != hold->inode))
 		return KP_FILE_IS_GONE;
-	if (kp_memory_borrow(hold->size) && !(hold->copy = kp_map(hold->size, MAP_PRIVATE)))
-		kp_memory_return(hold->size);
-	if (hold->copy)
-		madvise(hold->copy, hold->size, MADV_HUGEPAGE);
 
-	const char *problem = !hold->copy					     ? KP_FILE_NO_ROOM
-			      : read_unchanged(hold, hold->has_fd ? hold->fd : again) ? NULL
-										     : KP_FILE_CHANGED;
+	const int fd = hold->has_fd ? hold->fd : again;
+	const struct kp_extents extents = kp_extents_of(fd, hold->size);
+	const enum kp_need last = hold->has_fd ? KP_NEEDED_NOW : KP_NEEDED_FOR_INLINES;
+	const char *problem = NULL;
 
-	drop_descriptor(hold);
+	if (!kp_hold_make_room(hold, hold->size, kp_extents_size(&extents, last)))
+		problem = KP_FILE_NO_ROOM;
+	else if (!read_unchanged(hold, fd, &extents, KP_NEEDED_NOW, last))
+		problem = KP_FILE_CHANGED;
+	hold->lacks_debug_parts = hold->borrowed < kp_extents_size(&extents, KP_NEEDED_FOR_INLINES);
 	if (problem)
 		kp_hold_release(hold);
+	else if (!hold->lacks_debug_parts)
+		drop_descriptor(hold);
 	return problem;
+}
+
+bool kp_hold_copy_debug_parts(struct kp_hold *hold)
+{
+	if (!hold->lacks_debug_parts || !hold->has_fd)
+		return !hold->lacks_debug_parts;
+
+	const struct kp_extents extents = kp_extents_of(hold->fd, hold->size);
+	const size_t size = kp_extents_size(&extents, KP_NEEDED_FOR_INLINES) -
+			    kp_extents_size(&extents, KP_NEEDED_NOW);
+
+	if (kp_memory_borrow(size)) {
+		hold->borrowed += size;
+		hold->lacks_debug_parts = !read_unchanged(
+			hold, hold->fd, &extents, KP_NEEDED_FOR_INLINES, KP_NEEDED_FOR_INLINES);
+	}
+	drop_descriptor(hold);
+	return !hold->lacks_debug_parts;
 }
 
 void kp_hold_release(struct kp_hold *hold)
@@ -153,6 +205,6 @@ void kp_hold_release(struct kp_hold *hold)
 	if (!hold->copy)
 		return;
 	kp_unmap(hold->copy, hold->size);
-	kp_memory_return(hold->size);
+	kp_memory_return(hold->borrowed);
 	hold->copy = NULL;
 }

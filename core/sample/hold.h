@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/base/base.h"
+#include "core/sample/extents.h"
 
 #include <sys/stat.h>
 
@@ -12,13 +12,17 @@
 #define KP_FILE_CHANGED "the file was rewritten before kpshim had read it"
 #define KP_FILE_NO_ROOM "kpshim's copies of code have reached their limit of memory"
 
+/* The headers and the build id are within this. */
+#define KP_START_SIZE 4096
+
 /* All zero holds nothing. */
 struct kp_hold {
 	bool has_fd;
 	int fd;
 	uint64_t inode, modified_ns, start_hash; /* as the file was when it was taken */
-	size_t size;
-	char *copy;
+	size_t size, borrowed;
+	char *copy; /* with zeros for what is never needed */
+	bool lacks_debug_parts;
 };
 
 int64_t kp_time_ns(struct timespec time);
@@ -37,6 +41,10 @@ bool kp_hold_take(struct kp_hold *hold, int fd, const struct stat *status);
 bool kp_hold_is_cheap(const struct kp_hold *hold);
 /* Fills `copy`, by way of `path` if no descriptor was kept. Gives NULL, or why it could not. */
 const char *kp_hold_copy(struct kp_hold *hold, const char *path);
+/* Adds what that put off. False if the file has changed since. */
+bool kp_hold_copy_debug_parts(struct kp_hold *hold);
+/* Makes an empty `copy`, of which `borrowed` bytes may be filled. */
+bool kp_hold_make_room(struct kp_hold *hold, size_t size, size_t borrowed);
 void kp_hold_release(struct kp_hold *hold);
 
 /* Whether that much more may be copied. If so, it counts until it is returned. */

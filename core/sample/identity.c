@@ -3,12 +3,13 @@
 #include "core/base/file.h"
 #include "core/base/sys.h"
 #include "core/base/text.h"
+#include "core/sample/maps.h"
+#include "core/sample/salvage.h"
 
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
 
-#define DELETED " (deleted)"
 #define MOST_DESCRIPTORS_SEARCHED 1024
 /* Identities of the modules that stand for files which cannot be had. */
 enum {
@@ -130,8 +131,9 @@ static bool take_hold(struct kp_module *module, const struct search *search)
 	}
 	module->is_generated = !kp_hold_take(&module->hold, fd, &status);
 	if (!module->is_generated && kp_hold_is_cheap(&module->hold) &&
-	    may_be_rewritten(module->path))
-		module->problem = kp_hold_copy(&module->hold, search->path);
+	    may_be_rewritten(module->path) &&
+	    !(module->problem = kp_hold_copy(&module->hold, search->path)))
+		kp_hold_copy_debug_parts(&module->hold);
 	return true;
 }
 
@@ -145,7 +147,7 @@ static struct kp_module *hold_found(struct kp_spaces *spaces, const struct searc
 
 struct kp_module *kp_identify_live(struct kp_spaces *spaces, const struct kp_mapped_file *file)
 {
-	const bool is_deleted = kp_ends_with(file->path, DELETED);
+	const bool is_deleted = kp_ends_with(file->path, KP_DELETED);
 	char path[KP_PATH_SIZE];
 	struct kp_mapped_file plain = *file;
 	struct search search = { .file = &plain, .mapped_ns = INT64_MAX };
@@ -153,7 +155,7 @@ struct kp_module *kp_identify_live(struct kp_spaces *spaces, const struct kp_map
 	if (!file->inode || *file->path != '/')
 		return kp_spaces_module(spaces, file->path, 0);
 	kp_format(path, sizeof(path), "%.*s",
-		  (int)(strlen(file->path) - (is_deleted ? strlen(DELETED) : 0)), file->path);
+		  (int)(strlen(file->path) - (is_deleted ? strlen(KP_DELETED) : 0)), file->path);
 	plain.path = path;
 	if (file->time)
 		search.mapped_ns = kp_wall_time(file->time);
@@ -166,8 +168,11 @@ struct kp_module *kp_identify_live(struct kp_spaces *spaces, const struct kp_map
 			return module;
 	}
 
-	struct kp_module *module = kp_spaces_module(spaces, path, GONE);
+	struct kp_module *module = kp_salvage(spaces, &plain);
 
+	if (module)
+		return module;
+	module = kp_spaces_module(spaces, path, GONE);
 	module->problem = KP_FILE_IS_GONE;
 	return module;
 }

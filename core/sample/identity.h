@@ -9,7 +9,7 @@ struct kp_mapped_file {
 	uint32_t pid; /* or a thread's id */
 	uint64_t device, inode, generation;
 	uint64_t start, end;
-	uint64_t time; /* monotonic; 0 if it is mapped now */
+	uint64_t time;	      /* monotonic; 0 if it is mapped now */
 	uint64_t modified_ns; /* the file's, or 0 if that is not known */
 };
 

@@ -6,6 +6,7 @@
 #include "core/sample/inlines.h"
 
 #include "core/sample/spelling.h"
+#include "core/sample/split_unit.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
@@ -79,15 +80,13 @@ static void sort(struct kp_scope *scope)
 
 static void read_scope(struct kp_arena *arena, struct kp_scope *scope)
 {
-	Dwarf_Die *entry = &scope->entry, split;
+	Dwarf_Die *entry = &scope->entry, whole;
 	const int tag = dwarf_tag(entry);
-	uint8_t kind;
 
 	if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
 		add_scopes(arena, scope, entry, DW_TAG_inlined_subroutine);
-	else if (!dwarf_cu_info(entry->cu, NULL, &kind, NULL, &split, NULL, NULL, NULL))
-		add_scopes(arena, scope, kind == DW_UT_skeleton && split.addr ? &split : entry,
-			   DW_TAG_subprogram);
+	else if (kp_whole_unit(entry, &whole))
+		add_scopes(arena, scope, &whole, DW_TAG_subprogram);
 	sort(scope);
 }
 
@@ -132,15 +131,17 @@ static const char *name_of_call(struct kp_inlines *inlines, Dwarf_Die *call)
 	if (!dwarf_formref_die(dwarf_attr(call, DW_AT_abstract_origin, &attribute), &origin))
 		return NULL;
 
-	const size_t at = kp_index_add(inlines->arena, &inlines->origins, &origin.addr, sizeof(void *));
+	const size_t at =
+		kp_index_add(inlines->arena, &inlines->origins, &origin.addr, sizeof(void *));
 
 	if (at == inlines->by_origin.length)
-		*kp_push(inlines->arena, &inlines->by_origin) = kp_spell_function(inlines->arena, &origin, call);
+		*kp_push(inlines->arena, &inlines->by_origin) =
+			kp_spell_function(inlines->arena, &origin, call);
 	return inlines->by_origin.items[at];
 }
 
 struct kp_strings kp_inlined_at(struct kp_inlines *inlines, struct kp_module *module,
-				uint64_t address)
+				uint64_t address, struct kp_arena *arena)
 {
 	struct kp_strings names = { 0 };
 	const char *found[DEEPEST];
@@ -157,6 +158,6 @@ struct kp_strings kp_inlined_at(struct kp_inlines *inlines, struct kp_module *mo
 			depth++;
 	}
 	while (depth)
-		kp_strings_add(inlines->arena, &names, found[--depth]);
+		kp_strings_add(arena, &names, found[--depth]);
 	return names;
 }

@@ -14,4 +14,4 @@ struct kp_inlines {
 
 /* Innermost first, and perhaps mangled. `address` is in the terms of the open module's file. */
 struct kp_strings kp_inlined_at(struct kp_inlines *inlines, struct kp_module *module,
-				uint64_t address);
+				uint64_t address, struct kp_arena *arena);

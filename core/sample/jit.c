@@ -153,12 +153,13 @@ static void flatten(const struct kp_symbol *lines, size_t nr_lines, struct kp_mo
 	}
 	kp_each_in(at, all, length)
 		if (at->name)
-			*kp_push(arena, &names->symbols) = (struct kp_symbol){
-				.start = at->start, .size = at[1].start - at->start, .name = at->name
-			};
+			*kp_push(arena, &names->symbols) =
+				(struct kp_symbol){ .start = at->start,
+						    .size = at[1].start - at->start,
+						    .name = at->name };
 }
 
-static void read_map(int fd, struct kp_module *names, struct kp_arena *arena)
+void kp_read_jit_map(int fd, struct kp_module *names, struct kp_arena *arena)
 {
 	KP_CLEANUP(kp_arena_deinit) struct kp_arena scratch = { 0 };
 	KP_LIST(struct kp_symbol) lines = { 0 };
@@ -185,7 +186,7 @@ const char *kp_jit_name(struct kp_jit *jit, uint32_t pid, uint64_t address, stru
 		KP_AUTO_CLOSE const int newest = open_map(jit, pid);
 
 		if (newest >= 0 || jit->has_file)
-			read_map(newest >= 0 ? newest : jit->file, &jit->names, arena);
+			kp_read_jit_map(newest >= 0 ? newest : jit->file, &jit->names, arena);
 		jit->was_read = true;
 	}
 	return kp_symbol_at(&jit->names, address);

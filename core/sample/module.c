@@ -9,7 +9,9 @@
 #include <sys/auxv.h>
 
 #define NO_SUCH_BUILD "no file with the recorded build id is at its path or in perf's cache"
-#define NO_BUILD_ID "the recording has no build id to check the file by; use perf record --buildid-mmap"
+#define NO_BUILD_ID \
+	"the recording has no build id to check the file by; use perf record --buildid-mmap"
+#define SALVAGED "the file is deleted, and only root can read more than its exported names"
 
 /* libdw takes the handle over. */
 static int give_copy(KP_UNUSED Dwfl_Module *debug, void **user_data, KP_UNUSED const char *name,
@@ -116,7 +118,7 @@ static const char *adopt(struct kp_module *module, struct kp_arena *arena)
 	}
 	module->image = (const uint8_t *)module->hold.copy;
 	module->image_size = module->hold.size;
-	return NULL;
+	return module->is_salvaged ? SALVAGED : NULL;
 }
 
 bool kp_module_open(struct kp_module *module, const char *cache, struct kp_arena *arena)
@@ -132,10 +134,10 @@ bool kp_module_open(struct kp_module *module, const char *cache, struct kp_arena
 		return false;
 	module->was_opened = true;
 	elf_version(EV_CURRENT);
-	module->problem = !module->is_live		     ? copy_recorded(module, cache)
-			  : kp_equal(module->path, "[vdso]") ? copy_from(module, module->path)
-							     : kp_hold_copy(&module->hold,
-									    module->path);
+	module->problem = !module->is_live ? copy_recorded(module, cache)
+			  : kp_equal(module->path, "[vdso]")
+				  ? copy_from(module, module->path)
+				  : kp_hold_copy(&module->hold, module->path);
 	if (!module->problem)
 		module->problem = adopt(module, arena);
 	return module->session;
@@ -178,8 +180,11 @@ const uint8_t *kp_module_bytes(const struct kp_module *module, uint64_t address,
 Dwarf *kp_module_dwarf(struct kp_module *module, uint64_t *shift)
 {
 	Dwarf_Addr bias = 0;
-	Dwarf *dwarf = dwfl_module_getdwarf(module->debug, &bias);
+	Dwarf *dwarf = kp_hold_copy_debug_parts(&module->hold)
+			       ? dwfl_module_getdwarf(module->debug, &bias)
+			       : NULL;
 
 	*shift = module->bias - bias;
-	return dwarf;
+	/* libdw would look for the shared part again, and take any file of that name. */
+	return module->debug_files.lacks_shared_part ? NULL : dwarf;
 }

@@ -27,8 +27,9 @@ struct kp_module {
 	const char *path;
 	bool is_live;	     /* it ran on this kernel, just now */
 	bool is_generated;   /* its code is in no ELF file */
+	bool is_salvaged;    /* from its process's memory */
 	bool lacked_name;    /* since the last warning */
-	const char *problem; /* why its file cannot be had */
+	const char *problem; /* why its file, or part of it, cannot be had */
 	struct kp_hold hold;
 	struct kp_debug_files debug_files;
 	struct kp_version latest;
@@ -55,7 +56,8 @@ void kp_module_close(struct kp_module *module);
 bool kp_module_address(const struct kp_module *module, uint64_t offset, uint64_t *address);
 /* What the file holds at that address, or NULL. */
 const uint8_t *kp_module_bytes(const struct kp_module *module, uint64_t address, size_t size);
-/* Its debug information, perhaps from a separate file, or NULL. Add `shift` to the file's addresses. */
+/* Its debug information, perhaps from a separate file, or NULL. Add `shift` to the file's
+ * addresses. */
 Dwarf *kp_module_dwarf(struct kp_module *module, uint64_t *shift);
 
 /* symbols.c. Names last until the module is closed. */

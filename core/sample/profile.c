@@ -44,8 +44,9 @@ static size_t fill_frames(struct kp_scene *scene, const struct kp_sample *sample
 	length += nr_given;
 	if (!nr_given && sample->ip && (!unwinds || mode != PERF_RECORD_MISC_USER))
 		frames[length++] = sample->ip;
-	if (!unwinds && nr_given)
-		frames[length++] = CHAIN_END;
+	/* A copied stack that we cannot walk, as from another kind of CPU, had callers too. */
+	if (!unwinds && (nr_given || sample->stack.left))
+		frames[length++] = sample->stack.left ? WALK_END : CHAIN_END;
 	if (!unwinds)
 		return length;
 	for (size_t i = 0; i < length; i++)
@@ -101,8 +102,9 @@ size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, s
 struct place {
 	const char *name;
 	struct kp_strings inlined; /* innermost first */
-	struct kp_module *module; /* NULL unless its file is at hand */
+	struct kp_module *module;  /* NULL unless its file is at hand */
 	uint64_t in_file;
+	bool is_mapped, is_generated;
 	bool was_last, is_root;
 };
 
@@ -134,10 +136,13 @@ static void look_into_file(struct namer *namer, struct place *place, uint32_t pi
 	struct kp_spaces *spaces = &namer->scene->spaces;
 	const struct kp_mapping *mapping = kp_spaces_find(spaces, pid, time, address);
 
+	place->is_mapped = mapping;
+	place->is_generated = mapping && mapping->module->is_generated;
 	if (!mapping || !kp_spaces_translate(spaces, mapping, address, &place->in_file))
 		return;
 	place->module = mapping->module;
-	place->inlined = kp_inlined_at(&namer->inlines, place->module, place->in_file);
+	place->inlined =
+		kp_inlined_at(&namer->inlines, place->module, place->in_file, &namer->arena);
 	kp_each(name, &place->inlined)
 		*name = demangled(namer, *name);
 }
@@ -156,7 +161,8 @@ static struct place *place_of(struct namer *namer, const uint64_t *key, uint64_t
 
 	struct place *place = kp_push(&namer->arena, &namer->by_place);
 
-	place->name = demangled(namer, kp_spaces_name(&namer->scene->spaces, pid, time, address, in_kernel));
+	place->name = demangled(
+		namer, kp_spaces_name(&namer->scene->spaces, pid, time, address, in_kernel));
 	if (!in_kernel)
 		look_into_file(namer, place, pid, time, address);
 	return place;
@@ -190,11 +196,17 @@ static void add_place(struct namer *namer, const struct place *place)
 	add_name(namer, place->name);
 }
 
-/* Without its file, only its length tells that a chain from the kernel is cut. */
-static bool is_cut(struct place *last, uint64_t end, size_t nr_frames)
+/*
+ * No thread begins in generated code, or where nothing is mapped. In a file that is not at hand,
+ * only its length tells that a chain from the kernel is cut.
+ */
+static bool is_cut(struct place *last, uint64_t end, size_t nr_frames, bool knows_mappings)
 {
-	if (!last || !last->module)
-		return (last && end == WALK_END) || nr_frames == KERNEL_MOST_FRAMES;
+	if (!last)
+		return false;
+	if (!last->module)
+		return end == WALK_END || nr_frames == KERNEL_MOST_FRAMES || last->is_generated ||
+		       (knows_mappings && !last->is_mapped);
 	if (!last->was_last)
 		last->is_root = kp_is_root(last->module, last->in_file, last->name);
 	last->was_last = true;
@@ -208,10 +220,11 @@ static void name_frames(struct namer *namer, const struct kp_key *chain, uint64_
 	struct place *last = NULL; /* the frame before, in the same context */
 	uint64_t context = 0;
 	size_t nr_frames = 0;
+	bool knows_mappings = false;
 
 	kp_each_in(frame, key + KEY_FRAMES, chain->size / sizeof(*key) - KEY_FRAMES) {
 		if (*frame == WALK_END || *frame == CHAIN_END) {
-			if (is_cut(last, *frame, nr_frames))
+			if (is_cut(last, *frame, nr_frames, knows_mappings))
 				add_mark(namer, "[truncated]");
 		} else if (*frame >= PERF_CONTEXT_MAX) {
 			if (is_wait && *frame == PERF_CONTEXT_USER)
@@ -224,8 +237,10 @@ static void name_frames(struct namer *namer, const struct kp_key *chain, uint64_
 			add_mark(namer, "[guest or hypervisor]");
 		} else {
 			/* A return address may be the first of the next function. */
-			last = place_of(namer, key, time, context == PERF_CONTEXT_KERNEL, *frame - !!last);
+			last = place_of(namer, key, time, context == PERF_CONTEXT_KERNEL,
+					*frame - !!last);
 			nr_frames++;
+			knows_mappings |= last->is_mapped;
 			if (!is_wait || namer->names.length || !is_scheduler(last->name))
 				add_place(namer, last);
 		}
@@ -246,7 +261,8 @@ static int64_t stack_of(struct namer *namer, const struct kp_key *chain, uint64_
 		names->items[i] = names->items[j];
 		names->items[j] = inner;
 	}
-	return kp_report_add_stack(namer->scene->report, &namer->stacks, names->items, names->length);
+	return kp_report_add_stack(namer->scene->report, &namer->stacks, names->items,
+				   names->length);
 }
 
 static void add_moments(struct kp_scene *scene, const struct kp_sieve *sieve, const int64_t *stacks)

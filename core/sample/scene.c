@@ -78,7 +78,8 @@ static void note_mapping(struct kp_scene *scene, const struct kp_perf_record *re
 		file.device = kp_take_u64(&id);
 		file.inode = kp_take_u64(&id);
 		file.generation = kp_take_u64(&id);
-		mapping.module = (spaces->is_live ? kp_identify_live : kp_identify_recorded)(spaces, &file);
+		mapping.module =
+			(spaces->is_live ? kp_identify_live : kp_identify_recorded)(spaces, &file);
 	}
 	kp_space_map(spaces, file.pid, &mapping);
 }

@@ -97,7 +97,7 @@ static enum effect effect_of(const struct kp_space *space, const struct kp_mappi
 			continue;
 		if (old->time > new->time || !is_same_code(old, new))
 			return REPLACES;
-		if (old->start <= new->start && new->start + new->size <= old->start + old->size)
+		if (old->start <= new->start &&new->start + new->size <= old->start + old->size)
 			return REPEATS;
 	}
 	return began.parent ? REPLACES : ADDS;
@@ -134,7 +134,8 @@ void kp_space_map(struct kp_spaces *spaces, uint32_t pid, const struct kp_mappin
 
 	if (spaces->is_live && mapping->module->is_generated)
 		kp_jit_hold(jit_of(spaces, space, mapping->time), pid);
-	/* A JIT repeats itself at each change of protection. A recording may hide an exec between. */
+	/* A JIT repeats itself at each change of protection. A recording may hide an exec between.
+	 */
 	if (effect == REPEATS && spaces->is_live)
 		return;
 
@@ -230,12 +231,13 @@ static const char *look_up(struct kp_spaces *spaces, struct kp_module *module,
 const char *kp_spaces_symbol(struct kp_spaces *spaces, struct kp_module *module, uint64_t offset)
 {
 	uint64_t in_file;
+	const char *name = kp_spaces_translate(spaces, &(struct kp_mapping){ .module = module },
+					       offset, &in_file)
+				   ? look_up(spaces, module, kp_symbols_from_elf, in_file)
+				   : NULL;
 
-	module->lacked_name = true;
-	return kp_spaces_translate(spaces, &(struct kp_mapping){ .module = module }, offset,
-				   &in_file)
-		       ? look_up(spaces, module, kp_symbols_from_elf, in_file)
-		       : NULL;
+	module->lacked_name |= !name;
+	return name;
 }
 
 static const char *name_in_kernel(struct kp_spaces *spaces, const struct kp_mapping *mapping,

@@ -27,8 +27,8 @@ struct kp_turn {
 struct kp_space {
 	uint32_t pid;
 	KP_LIST(struct kp_mapping) mappings; /* by time */
-	KP_LIST(struct kp_turn) turns; /* by time */
-	struct kp_jit *jit; /* if it has generated code */
+	KP_LIST(struct kp_turn) turns;	     /* by time */
+	struct kp_jit *jit;		     /* if it has generated code */
 	KP_LIST(struct kp_epoch) epochs;
 	void *unwind_cache;
 	size_t nr_cached_changes;
@@ -38,9 +38,9 @@ struct kp_space {
 struct kp_spaces {
 	struct kp_arena *arena;
 	bool is_live;
-	bool is_from_here; /* a recording of this host */
+	bool is_from_here;  /* a recording of this host */
 	uint64_t last_time; /* of a recording */
-	const char *cache; /* see kp_module_open() */
+	const char *cache;  /* see kp_module_open() */
 	struct kp_index pids, keys;
 	KP_LIST(struct kp_space *) spaces;
 	KP_LIST(struct kp_module *) modules;

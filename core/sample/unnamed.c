@@ -21,16 +21,19 @@ static void warn_of_files(struct kp_spaces *spaces, struct kp_module **first,
 	char list[1024] = "";
 	size_t nr_files = 0;
 
-	kp_each_in(module, first, spaces->modules.length - (size_t)(first - spaces->modules.items)) {
+	kp_each_in(module, first,
+		   spaces->modules.length - (size_t)(first - spaces->modules.items)) {
 		if (!is_missed(*module) || !kp_equal((*module)->problem, problem))
 			continue;
 		(*module)->lacked_name = false;
 		if (nr_files++ < MOST_FILES_NAMED)
-			kp_append(list, sizeof(list), "%s%.250s", *list ? ", " : "", (*module)->path);
+			kp_append(list, sizeof(list), "%s%.250s", *list ? ", " : "",
+				  (*module)->path);
 	}
 	if (nr_files > MOST_FILES_NAMED)
 		kp_append(list, sizeof(list), " and %zu more", nr_files - MOST_FILES_NAMED);
-	kp_report_warn(report, "no function names for %s: %s", list, problem);
+	kp_report_warn(report, "%s function names for %s: %s",
+		       (*first)->is_salvaged ? "missing" : "no", list, problem);
 }
 
 /* The largest share that stacks which end in one of these labels have of any event. */
@@ -48,7 +51,8 @@ static double percent_in(const struct kp_index *labels, const struct kp_report *
 			const char *name = stack->length ? stack->items[stack->length - 1] : "";
 
 			shares[weight->event].whole += (double)weight->value;
-			if (*name == '[' && kp_index_find(labels, name, strlen(name)) != KP_NOT_FOUND)
+			if (*name == '[' &&
+			    kp_index_find(labels, name, strlen(name)) != KP_NOT_FOUND)
 				shares[weight->event].part += (double)weight->value;
 		}
 	}

@@ -52,6 +52,15 @@ static bool is_image(const struct kp_piece *record)
 	       (image->nr_slots == 1 || image->nr_slots == 1 + KP_NR_MISSES);
 }
 
+static bool is_site(const struct kp_piece *record)
+{
+	const struct kp_site_record *site = (const void *)record;
+
+	return record->size >= sizeof(*site) && site->nr_steps &&
+	       record->size >= offsetof(struct kp_site_record, steps) +
+				       site->nr_steps * sizeof(*site->steps);
+}
+
 static void take_record(struct kp_ledger *ledger, const struct kp_piece *record)
 {
 #define KEEP_IF(condition, list)                                                \
@@ -71,7 +80,7 @@ static void take_record(struct kp_ledger *ledger, const struct kp_piece *record)
 	case KP_RECORD_MODULE:
 		KEEP_IF(ends_in_text(record, offsetof(struct kp_module_record, path)), modules);
 	case KP_RECORD_SITE:
-		KEEP_IF(record->size >= sizeof(struct kp_site_record), sites);
+		KEEP_IF(is_site(record), sites);
 	case KP_RECORD_THREAD:
 		KEEP_IF(record->size >= sizeof(struct kp_thread_record), threads);
 	case KP_RECORD_TALLY:

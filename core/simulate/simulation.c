@@ -1,29 +1,18 @@
 #include "core/simulate/simulation.h"
 
-#include "core/sample/demangle.h"
-#include "core/sample/identity.h"
 #include "core/sample/unnamed.h"
+#include "core/simulate/sites.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_WARNINGS 100
 
-struct function {
-	int64_t stack;
-	uint64_t quantities[KP_NR_QUANTITIES];
-};
-
 /* One ledger on its way in. */
 struct input {
 	struct kp_simulation *simulation;
 	const struct kp_ledger *ledger;
-	struct kp_arena arena;
-	struct kp_module **modules;
-	size_t *site_functions; /* from 1; 0 until it is looked up */
-	struct kp_index keys;
-	KP_LIST(struct function) functions; /* with the present thread's quantities */
-	KP_LIST(size_t) touched;
+	struct kp_sites sites;
 	size_t next_tally;
 };
 
@@ -31,7 +20,7 @@ void kp_simulation_init(struct kp_simulation *simulation, const char *trigger,
 			const struct kp_simulated_events *events, struct kp_code_names *names)
 {
 	*simulation = (struct kp_simulation){ .events = events, .names = names };
-	names->spaces.arena = &names->arena;
+	names->spaces.arena = names->inlines.arena = &names->arena;
 	names->spaces.is_live = true;
 	kp_report_init(&simulation->report, trigger);
 	simulation->report.totals = kp_counts_new(&simulation->report);
@@ -59,127 +48,6 @@ void kp_simulation_note_gap(struct kp_simulation *simulation, const char *why)
 	     kp_arena_format(&simulation->report.arena, "the totals are partial: %s", why));
 }
 
-/* A file that could not be had from one process may be had from the next. */
-static struct kp_module *find_module(struct kp_code_names *names,
-				     const struct kp_image_record *image,
-				     const struct kp_module_record *record)
-{
-	const uint64_t key[] = { record->inode, record->changed_ns,
-				 record->changed_ns ? 0 : (uint64_t)image->started_ns,
-				 kp_hash(0, record->path, strlen(record->path)) };
-	const size_t at = kp_index_add(&names->arena, &names->files, key, sizeof(key));
-	struct kp_module **module = at < names->modules.length
-					    ? &names->modules.items[at]
-					    : kp_push(&names->arena, &names->modules);
-	/* Once the image has ended, a file of unknown time must be older than it. */
-	const struct kp_mapped_file file = {
-		.path = record->path,
-		.pid = (uint32_t)image->pid,
-		.inode = record->inode,
-		.start = record->start,
-		.end = record->end,
-		.time = image->state == KP_IMAGE_RUNS ? 0 : (uint64_t)image->started_ns,
-		.modified_ns = record->changed_ns
-	};
-
-	if (!*module || (*module)->problem)
-		*module = kp_identify_live(&names->spaces, &file);
-	if (!(*module)->label)
-		(*module)->label = *record->path ? kp_arena_format(&names->arena, "[%s]",
-								   kp_basename((*module)->path))
-						 : "[generated code]";
-	return *module;
-}
-
-static struct kp_jit *jit_of(struct kp_code_names *names, const struct kp_image_record *image)
-{
-	struct kp_space *space = kp_space_of(&names->spaces, (uint32_t)image->pid);
-
-	if (!space->jit)
-		space->jit = kp_arena_alloc(&names->arena, sizeof(*space->jit));
-	if (!space->jit->is_located)
-		space->jit->earliest_ns = kp_wall_time((uint64_t)image->started_ns);
-	return space->jit;
-}
-
-void kp_simulation_hold(struct kp_simulation *simulation, const struct kp_ledger *ledger)
-{
-	kp_each(record, &ledger->modules)
-		if (find_module(simulation->names, ledger->image, *record)->is_generated)
-			kp_jit_hold(jit_of(simulation->names, ledger->image),
-				    (uint32_t)ledger->image->pid);
-}
-
-static const char *demangled(struct kp_code_names *names, const char *symbol)
-{
-	const size_t at = kp_index_add(&names->arena, &names->symbols, &symbol, sizeof(symbol));
-
-	if (at == names->demangled.length)
-		kp_strings_add(&names->arena, &names->demangled,
-			       kp_function_name(&names->arena, symbol));
-	return names->demangled.items[at];
-}
-
-static struct kp_module *module_of(const struct input *in, struct kp_spot spot)
-{
-	static struct kp_module unknown = { .label = "[unknown]", .path = "", .was_opened = true };
-
-	return spot.module < in->ledger->modules.length ? in->modules[spot.module] : &unknown;
-}
-
-/* The offset of code that is in no file is its address. */
-static const char *symbol_of(const struct input *in, struct kp_module *module, uint64_t offset)
-{
-	struct kp_code_names *names = in->simulation->names;
-	const char *symbol = kp_spaces_symbol(&names->spaces, module, offset);
-
-	return module->is_generated && !*module->path
-		       ? kp_jit_name(jit_of(names, in->ledger->image),
-				     (uint32_t)in->ledger->image->pid, offset, &names->arena)
-		       : symbol;
-}
-
-static struct function *function_of(struct input *in, size_t site)
-{
-	if (in->site_functions[site])
-		return &in->functions.items[in->site_functions[site] - 1];
-
-	struct kp_simulation *simulation = in->simulation;
-	const struct kp_spot spot = in->ledger->sites.items[site]->spot;
-	struct kp_module *module = module_of(in, spot);
-	const char *symbol = symbol_of(in, module, spot.offset);
-	const size_t at = kp_index_add(&in->arena, &in->keys, (const void *[]){ module, symbol },
-				       2 * sizeof(void *));
-
-	if (at == in->functions.length) {
-		const char *names[] = {
-			keep(simulation, module->label),
-			symbol ? keep(simulation, demangled(simulation->names, symbol)) : NULL
-		};
-
-		kp_push(&in->arena, &in->functions)->stack = kp_report_add_stack(
-			&simulation->report, &simulation->stacks, names, symbol ? 2 : 1);
-	}
-	in->site_functions[site] = at + 1;
-	return &in->functions.items[at];
-}
-
-static void add_site(struct input *in, size_t site, const uint64_t *slots)
-{
-	const size_t nr_slots = in->ledger->image->nr_slots;
-
-	if (!memcmp(slots, (uint64_t[1 + KP_NR_MISSES]){ 0 }, nr_slots * sizeof(*slots)))
-		return;
-
-	struct function *function = function_of(in, site);
-
-	*kp_push(&in->arena, &in->touched) = (size_t)(function - in->functions.items);
-	for (size_t i = 0; i < KP_NR_FIXED; i++)
-		function->quantities[i] += slots[0] * in->ledger->sites.items[site]->amounts[i];
-	for (size_t i = 1; i < nr_slots; i++)
-		function->quantities[KP_FETCH_MISSES + i - 1] += slots[i];
-}
-
 static uint64_t sum_of(const struct kp_simulated_event *event, const uint64_t *quantities)
 {
 	uint64_t sum = 0;
@@ -202,28 +70,28 @@ static void take_profile(struct input *in, struct kp_row *row, uint64_t *totals)
 {
 	const struct kp_simulated_events *events = in->simulation->events;
 
-	kp_each(at, &in->touched) {
-		struct function *function = &in->functions.items[*at];
+	kp_each(at, &in->sites.touched) {
+		struct kp_exact_function *function = &in->sites.functions.items[*at];
 
 		for (size_t i = 0; i < events->length; i++) {
 			const uint64_t value = sum_of(&events->items[i], function->quantities);
 
 			if (value)
 				*kp_push(&in->simulation->report.arena, &row->profile) =
-					(struct kp_weight){ function->stack, (int64_t)i, 0,
-							    (int64_t)value };
+					(struct kp_weight){ kp_sites_stack(&in->sites, function),
+							    (int64_t)i, 0, (int64_t)value };
 		}
 		for (size_t i = 0; i < KP_NR_QUANTITIES; i++)
 			totals[i] += function->quantities[i];
 		memset(function->quantities, 0, sizeof(function->quantities));
 	}
-	in->touched.length = 0;
+	in->sites.touched.length = 0;
 }
 
 static const char *routine_of(const struct input *in, const struct kp_thread_record *thread)
 {
 	struct kp_simulation *simulation = in->simulation;
-	struct kp_module *module = module_of(in, thread->routine);
+	struct kp_module *module = kp_sites_module(&in->sites, thread->routine);
 	uint64_t address = thread->routine.offset;
 
 	if (!thread->has_routine)
@@ -253,14 +121,14 @@ static void count_thread(struct input *in, size_t number, struct kp_row *row)
 	const struct kp_counts_chunk *chunk = kp_ledger_counts(ledger, thread, &nr_sites);
 
 	for (size_t site = 0; site < nr_sites; site++)
-		add_site(in, site, chunk->slots + site * ledger->image->nr_slots);
+		kp_sites_add(&in->sites, site, chunk->slots + site * ledger->image->nr_slots);
 	for (; in->next_tally < ledger->tallies.length &&
 	       ledger->tallies.items[in->next_tally]->thread == number;
 	     in->next_tally++) {
 		const struct kp_tally_record *tally = ledger->tallies.items[in->next_tally];
 
 		if (!chunk && tally->site < ledger->sites.length)
-			add_site(in, tally->site, tally->slots);
+			kp_sites_add(&in->sites, tally->site, tally->slots);
 	}
 	take_profile(in, row, totals);
 	fill_counts(in->simulation, row->counts, totals);
@@ -316,10 +184,7 @@ void kp_simulation_add(struct kp_simulation *simulation, const struct kp_ledger 
 	struct input in = { .simulation = simulation, .ledger = ledger };
 	const size_t first_row = report->threads.length;
 
-	in.modules = kp_arena_alloc(&in.arena, ledger->modules.length * sizeof(struct kp_module *));
-	in.site_functions = kp_arena_alloc(&in.arena, ledger->sites.length * sizeof(size_t));
-	for (size_t i = 0; i < ledger->modules.length; i++)
-		in.modules[i] = find_module(simulation->names, ledger->image, ledger->modules.items[i]);
+	kp_sites_open(&in.sites, simulation, ledger);
 	if (ledger->tallies.length)
 		qsort(ledger->tallies.items, ledger->tallies.length, sizeof(void *), by_thread);
 	for (size_t i = 0; i < ledger->threads.length; i++)
@@ -338,12 +203,7 @@ void kp_simulation_add(struct kp_simulation *simulation, const struct kp_ledger 
 		KP_FIRST_LEVEL_SIZE >> 10, KP_FIRST_LEVEL_WAYS, KP_FIRST_LEVEL_SIZE >> 10,
 		KP_FIRST_LEVEL_WAYS, KP_LAST_LEVEL_SIZE >> 20, KP_LAST_LEVEL_WAYS,
 		1 << KP_LINE_BITS);
-	/* A map grows, so each ledger reads it anew. */
-	struct kp_jit *jit = kp_space_of(&simulation->names->spaces, (uint32_t)ledger->image->pid)->jit;
-
-	if (jit)
-		kp_jit_close(jit);
-	kp_arena_deinit(&in.arena);
+	kp_sites_close(&in.sites);
 }
 
 static int by_start(const void *a, const void *b)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/report/model.h"
+#include "core/sample/inlines.h"
 #include "core/sample/spaces.h"
 #include "core/simulate/events.h"
 #include "core/simulate/ledgers.h"
@@ -13,6 +14,7 @@ struct kp_code_names {
 	struct kp_index files, symbols;
 	KP_LIST(struct kp_module *) modules; /* by `files` */
 	struct kp_strings demangled;
+	struct kp_inlines inlines;
 };
 
 struct kp_simulation {

@@ -111,7 +111,8 @@ int kp_perf_take_feature(struct kp_perf_data *data, uint64_t feature, struct kp_
 		break;
 	case KP_FEATURE_HOSTNAME:
 		host->name = take_text(data, &bytes);
-		data->scene.spaces.is_from_here = !uname(&own) && kp_equal(own.nodename, host->name);
+		data->scene.spaces.is_from_here =
+			!uname(&own) && kp_equal(own.nodename, host->name);
 		break;
 	case KP_FEATURE_OSRELEASE:
 		host->kernel = take_text(data, &bytes);
