@@ -343,7 +343,7 @@ bool kp_spot_of(Addr address, struct kp_spot *spot)
 	return true;
 }
 
-const struct kp_site_record *kp_site_add(struct kp_spot spot, const struct kp_step *steps,
+const struct kp_site_record *kp_site_add(struct kp_spot spot, const struct kp_site_step *steps,
 					 uint16_t nr_steps)
 {
 	struct kp_site_record *site = kp_record_add(sizeof(*site) + nr_steps * sizeof(*steps));

@@ -40,7 +40,7 @@ void kp_books_snapshot(bool is_asked);
 /* False for code of our own, which is not counted. */
 bool kp_spot_of(Addr address, struct kp_spot *spot);
 /* Site number kp_nr_sites. */
-const struct kp_site_record *kp_site_add(struct kp_spot spot, const struct kp_step *steps,
+const struct kp_site_record *kp_site_add(struct kp_spot spot, const struct kp_site_step *steps,
 					 uint16_t nr_steps);
 const struct kp_site_record *kp_site(uint32_t number);
 /* A file that is mapped again may have been rebuilt, and is then another module. */

@@ -12,7 +12,7 @@ struct builder {
 	IRExpr *counts; /* the running thread's chunk */
 	/* The present site, if it has steps: */
 	struct kp_spot site_spot;
-	struct kp_step *steps;
+	struct kp_site_step *steps;
 	uint16_t nr_steps;
 	uint32_t first_slot;
 	/* The present instruction: */
@@ -66,7 +66,7 @@ static void add_to(const struct builder *builder, size_t offset, IRExpr *amount)
 }
 
 /* The present instruction's, in a new site if none is open. */
-static struct kp_step *step_of(struct builder *builder)
+static struct kp_site_step *step_of(struct builder *builder)
 {
 	if (!builder->nr_steps) {
 		builder->first_slot = kp_nr_sites * kp_image->nr_slots;
@@ -77,7 +77,7 @@ static struct kp_step *step_of(struct builder *builder)
 
 	if (!builder->nr_steps || builder->steps[builder->nr_steps - 1].offset != offset) {
 		tl_assert(builder->nr_steps < MOST_STEPS);
-		builder->steps[builder->nr_steps++] = (struct kp_step){ .offset = offset };
+		builder->steps[builder->nr_steps++] = (struct kp_site_step){ .offset = offset };
 	}
 	return &builder->steps[builder->nr_steps - 1];
 }
@@ -305,7 +305,7 @@ IRSB *kp_instrument(VgCallbackClosure *closure, IRSB *block, const VexGuestLayou
 		    KP_UNUSED const VexGuestExtents *extents, KP_UNUSED const VexArchInfo *host,
 		    KP_UNUSED IRType guest_word, KP_UNUSED IRType host_word)
 {
-	struct kp_step steps[MOST_STEPS];
+	struct kp_site_step steps[MOST_STEPS];
 	struct builder builder = { .out = deepCopyIRSBExceptStmts(block), .steps = steps };
 
 	kp_each_in(statement, block->stmts, block->stmts_used) {

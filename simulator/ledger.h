@@ -110,7 +110,7 @@ struct kp_spot {
 };
 
 /* One instruction's share of its site. Which function it was inlined from is found later. */
-struct kp_step {
+struct kp_site_step {
 	uint16_t offset; /* from the site's spot */
 	uint8_t amounts[KP_NR_FIXED];
 };
@@ -121,7 +121,7 @@ struct kp_site_record {
 	struct kp_spot spot;
 	uint16_t amounts[KP_NR_FIXED];
 	uint16_t nr_steps;
-	struct kp_step steps[];
+	struct kp_site_step steps[];
 };
 
 struct kp_thread_record {

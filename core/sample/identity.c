@@ -6,8 +6,11 @@
 #include "core/sample/maps.h"
 #include "core/sample/salvage.h"
 
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #define MOST_DESCRIPTORS_SEARCHED 1024
@@ -196,11 +199,43 @@ static void disown(struct kp_spaces *spaces, const struct kp_module *module)
 				mapping->module = earlier;
 }
 
+static bool has_generation(const char *path, uint64_t generation)
+{
+	KP_AUTO_CLOSE const int fd =
+		generation ? kp_open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK) : -1;
+	long own = 0;
+
+	return ioctl(fd, FS_IOC_GETVERSION, &own) || (uint32_t)own == generation;
+}
+
+/* perf keeps no build id for a library that only has callers in it, as libc often does. */
+static struct kp_module *find_system_file(struct kp_spaces *spaces,
+					  const struct kp_mapped_file *file)
+{
+	struct search search = { .file = file, .mapped_ns = kp_wall_time(file->time) };
+
+	if (!spaces->is_from_here || may_be_rewritten(file->path) ||
+	    !is_at(&search, false, "%s", file->path) ||
+	    file->device !=
+		    (major(search.status.st_dev) | (uint64_t)minor(search.status.st_dev) << 32) ||
+	    !has_generation(file->path, file->generation))
+		return NULL;
+
+	struct kp_module *module = hold_found(spaces, &search);
+
+	if (module)
+		module->is_live = true;
+	return module;
+}
+
 struct kp_module *kp_identify_recorded(struct kp_spaces *spaces, const struct kp_mapped_file *file)
 {
 	struct kp_module *module = kp_spaces_module(spaces, file->path, 0);
 	struct kp_version *latest = &module->latest;
+	struct kp_module *by_inode = module->has_build_id ? NULL : find_system_file(spaces, file);
 
+	if (by_inode)
+		return by_inode;
 	if (!file->inode || module->is_generated ||
 	    (latest->inode && latest->device != file->device))
 		return module;

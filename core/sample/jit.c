@@ -12,7 +12,7 @@
 /* Both a file's time and a process's start are in ticks. */
 #define TICKS_NS (30 * KP_MS)
 
-int64_t kp_process_start(uint32_t pid)
+int64_t kp_started_at(uint32_t pid)
 {
 	char text[1024];
 	uint64_t ticks;
@@ -44,7 +44,7 @@ static void locate(struct kp_jit *jit, uint32_t pid)
 {
 	char text[4096];
 	struct stat theirs, ours;
-	const int64_t start_ns = kp_process_start(pid);
+	const int64_t start_ns = kp_started_at(pid);
 
 	if (start_ns < 0 || kp_read_text(text, sizeof(text), "/proc/%u/status", pid) <= 0)
 		return;

@@ -25,7 +25,7 @@ struct kp_version {
 /* Zero it, and set `path` and either `hold` or the build id. It opens when first used. */
 struct kp_module {
 	const char *path;
-	bool is_live;	     /* it ran on this kernel, just now */
+	bool is_live; /* it ran on this kernel just now, or its inode shows it to be the same */
 	bool is_generated;   /* its code is in no ELF file */
 	bool is_salvaged;    /* from its process's memory */
 	bool lacked_name;    /* since the last warning */

@@ -119,7 +119,7 @@ static struct kp_jit *jit_of(struct kp_spaces *spaces, struct kp_space *space, u
 	if (spaces->is_live)
 		return space->jit;
 
-	const int64_t start_ns = kp_process_start(space->pid);
+	const int64_t start_ns = kp_started_at(space->pid);
 
 	space->jit->earliest_ns -= CLOCK_SLACK_NS;
 	if (start_ns < 0 || (uint64_t)start_ns > spaces->last_time)

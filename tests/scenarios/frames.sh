@@ -29,6 +29,17 @@ test_inlined_calls_and_overloads_are_frames() {
 	done
 }
 
+test_large_debug_information_is_copied_last() {
+	need_perf
+	printf '%s\n' '.section .debug_abbrev' '.fill 40000000' '.section .note.GNU-stack' >padding.s
+	build_inlined g++ large -g padding.s
+	cp large changing
+	sample large
+	expect_inlined_frames large.folded
+	kpshim run -q --sample cpu-clock:u -o d -- sh -c './changing; sleep 0.5; : >changing'
+	expect d/* 'share_under("shapes::draw(long)") > 0.1, share_under("shapes::Wheel<int>::roll(long) const") == 0'
+}
+
 test_debug_frame_is_walked() {
 	need_perf
 	build_inlined g++ plain -g -fno-asynchronous-unwind-tables -fno-unwind-tables
@@ -66,6 +77,35 @@ test_imported_stacks_are_named_and_marked() {
 	expect flat.json 'share_under("[truncated]") == 0, share_under("shapes::Wheel<int>::roll(long) const") > 0.1'
 }
 
+test_no_chain_has_its_root_in_generated_code() {
+	need_perf
+	cat >jit.c <<-'E'
+		#include <string.h>
+		#include <sys/mman.h>
+		/* Ends the chain of frame pointers, and counts down. */
+		__asm__(".data\nfrom:\n"
+		#ifdef __x86_64__
+		"push %rbp; xor %ebp, %ebp; 1: dec %rdi; jnz 1b; pop %rbp; ret\n"
+		#else
+		"mov x1, x29; mov x29, 0; 1: subs x0, x0, 1; b.ne 1b; mov x29, x1; ret\n"
+		#endif
+		"to: .text");
+		extern char from[], to[];
+		int main(void) {
+			char *code = memcpy(mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), from, to - from);
+			__builtin___clear_cache(code, code + 4096);
+			((void (*)(long))code)(300000000);
+		}
+	E
+	cc -o jit jit.c
+	perf record -q -N -e cpu-clock:u -F 500 -g -o chains ./jit
+	kpshim import chains -o chains.json
+	expect chains.json 'share_under("[truncated]") > 0.8, warns("--perf-basic-prof")'
+	need_simulator
+	kpshim run -q --simulate -o counts -- ./jit
+	expect counts/* 'warns("--perf-basic-prof")'
+}
+
 test_stripped_go_programs_have_names() {
 	need_perf
 	need go
@@ -95,7 +135,28 @@ test_stripped_go_programs_have_names() {
 	expect counts/* 'share_under("main.spin") > 0.9'
 }
 
+test_simulated_inlined_calls_are_exact() {
+	need_simulator
+	cat >app.c <<-'E'
+		#define NOPS(n) __asm__ volatile(".rept " #n "\nnop\n.endr")
+		static inline __attribute__((always_inline)) void inner(void) { NOPS(3); }
+		static inline __attribute__((always_inline)) void outer(void) { NOPS(5); inner(); NOPS(2); }
+		int main(void) { for (int i = 0; i < 100000; i++) { NOPS(1); outer(); } }
+	E
+	cc -O1 -g -o app app.c
+	kpshim run -q --simulate -e instructions -o d -- ./app
+	kpshim export --to folded d >folded
+	grep -Fx '[app];main;outer 700000' folded
+	grep -Fx '[app];main;outer;inner 300000' folded
+	kpshim report --by function --json d >functions
+	expect functions '.functions[0] | .name == "main", (count("instructions") | within(1200000; 1500000))'
+	echo '{simulate: true, benchmarks: [{name: app, run: [./app]}]}' >kpshim.yml
+	kpshim bench --save-baseline baseline
+	kpshim export --to folded baseline | grep -Fx "[app];main $(jq '.functions[0].counters.instructions.value' functions)"
+}
+
 test_simulated_overloads_stay_apart() {
+	need_simulator
 	build_inlined g++ app -g
 	kpshim run -q --simulate -e instructions -o d -- ./app
 	expect d/* '(share_under("shapes::draw(long)") | near(0.5; 0.01)),

@@ -18,7 +18,7 @@ build_code() {
 		#include <stdlib.h>
 		#include <sys/mman.h>
 		#include <sys/sendfile.h>
-		/* An argument is a library, !COMMAND, or @LIBRARY for a copy in a memfd. */
+		/* An argument is a library, !COMMAND, @LIBRARY for a copy in a memfd, or -LIBRARY to delete once loaded. */
 		int main(int argc, char **argv) {
 			for (char path[64], *word; (word = *++argv);) {
 				if (*word == '!') { if (system(word + 1)) return 1; continue; }
@@ -27,7 +27,8 @@ build_code() {
 					sendfile(fd, open(word + 1, O_RDONLY), NULL, 1 << 30);
 					sprintf(word = path, "/proc/self/fd/%d", fd);
 				}
-				void *library = dlopen(word, RTLD_NOW);
+				void *library = dlopen(word + (*word == '-'), RTLD_NOW);
+				if (*word == '-') remove(word + 1);
 				((void (*)(void))dlsym(library, "go"))();
 				dlclose(library);
 			}
@@ -104,6 +105,51 @@ test_watching_a_deleted_program() {
 	expect w.json 'share_under("hot_one") > 0.5'
 }
 
+test_a_deleted_library_without_root() {
+	need_perf
+	build_code
+	share_build
+	touch stay
+	unprivileged sh -c './load -./one.so & while [ -e one.so ]; do sleep 0.01; done
+		exec kpshim watch -p $! --sample cpu-clock:u --duration 500ms -o w.json'
+	rm stay
+	kpshim export --to folded w.json | grep 'main;go;hot_one'
+	cc -O1 -DHOT=hot_hidden -fPIC -shared -o hidden.so code.c -Wl,--version-script=<(echo '{ global: go; local: *; };')
+	unprivileged kpshim run -q --sample cpu-clock:u -o d -- sh -c 'kill -STOP $PPID; touch stay; ./load -./hidden.so &
+		while [ -e hidden.so ]; do sleep 0.01; done; kill -CONT $PPID; sleep 0.5; rm stay; wait'
+	kpshim export --to folded d | grep -F 'main;go;[hidden.so]'
+	expect d/* 'warns("hidden.so: the file is deleted")'
+}
+
+test_files_that_are_rewritten_all_the_time() {
+	need_perf
+	build_code
+	cc -O1 -g -gsplit-dwarf -DHOT=hot_one -c code.c
+	cc -o app code.o
+	objcopy --only-keep-debug app app.debug
+	objcopy --strip-all --add-gnu-debuglink=app.debug app
+	touch busy
+	python3 - <<-'E' &
+		import os
+		files = {name: open(name, "rb").read() for name in ("code.dwo", "app.debug")}
+		while os.path.exists("busy"):
+		    for name, data in files.items():
+		        with open(name, "wb") as file:
+		            file.write(data)
+	E
+	for round in 1 2 3 4 5; do
+		sample $round -- ./app
+		expect $round/* 'share_under("hot_one") + share_under("[app]") > 0.5'
+	done
+	rm busy
+	wait $!
+	rm code.dwo
+	cc -o app code.o
+	mkfifo code.dwo
+	sample fifo -- ./app
+	expect fifo/* 'share_under("hot_one") > 0.5'
+}
+
 test_a_debug_file_of_another_build_or_a_fifo() {
 	need_perf
 	build_code
@@ -116,7 +162,9 @@ test_a_debug_file_of_another_build_or_a_fifo() {
 	expect by_checksum/* 'share_under("hot_two") > 0.5'
 	mkdir .debug
 	mkfifo .debug/one.debug
-	objcopy --only-keep-debug two one.debug
+	# A build id does not cover the names, so `two` has the same.
+	cc -Wl,--build-id=uuid -o other code.o
+	objcopy --only-keep-debug other one.debug
 	sample d -- ./one
 	expect d/* 'share_under("[one]") > 0.5'
 }
@@ -126,6 +174,9 @@ test_simulated_files_that_change() {
 	build_code
 	kpshim run -q --simulate -o rebuilt -- ./load ./one.so '!cp two.so one.so' ./one.so '!rm one.so'
 	expect rebuilt/* 'share_under("hot_one") > 0, share_under("hot_two") > 0'
+	cc -O1 -DHOT=hot_one -fPIC -shared -o one.so code.c
+	kpshim run -q --simulate -o apart -- ./load ./one.so ./two.so
+	expect apart/* 'share_under("hot_one") > 0, share_under("hot_two") > 0'
 	kpshim run -q --simulate -o deleted -- ./load @two.so '!./one unlink'
 	expect deleted/* 'share_under("hot_one") > 0, share_under("hot_two") > 0'
 }

@@ -46,7 +46,8 @@ test_mangled_names_jits_and_deep_stacks() {
 
 test_lost_samples_are_shown() {
 	need_perf
-	says 'records lost' kpshim run --sample cpu-clock -o d -- \
-		sh -c 'kill -STOP $PPID; work burn 1000; kill -CONT $PPID; work burn 200'
+	# The kernel says how many it dropped only with the next sample on the same CPU.
+	says 'records lost' kpshim run --sample cpu-clock -o d -- taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" \
+		sh -c 'kill -STOP $PPID; work burn 1000; kill -CONT $PPID; sleep 0.3; work burn 200'
 	expect d/* '.totals["cpu-clock"].partial, .lost_records > 100'
 }
