@@ -221,10 +221,13 @@ static void name_frames(struct namer *namer, const struct kp_key *chain, uint64_
 	uint64_t context = 0;
 	size_t nr_frames = 0;
 	bool knows_mappings = false;
+	/* Without its debug file, that is all that tells glibc's end of a chain of frame pointers.
+	 */
+	bool last_calls_main = false;
 
 	kp_each_in(frame, key + KEY_FRAMES, chain->size / sizeof(*key) - KEY_FRAMES) {
 		if (*frame == WALK_END || *frame == CHAIN_END) {
-			if (is_cut(last, *frame, nr_frames, knows_mappings))
+			if (!last_calls_main && is_cut(last, *frame, nr_frames, knows_mappings))
 				add_mark(namer, "[truncated]");
 		} else if (*frame >= PERF_CONTEXT_MAX) {
 			if (is_wait && *frame == PERF_CONTEXT_USER)
@@ -236,9 +239,11 @@ static void name_frames(struct namer *namer, const struct kp_key *chain, uint64_
 		} else if (context != PERF_CONTEXT_USER && context != PERF_CONTEXT_KERNEL) {
 			add_mark(namer, "[guest or hypervisor]");
 		} else {
+			last_calls_main = last && kp_equal(last->name, "main");
 			/* A return address may be the first of the next function. */
 			last = place_of(namer, key, time, context == PERF_CONTEXT_KERNEL,
 					*frame - !!last);
+			last_calls_main &= last->module && *last->name == '[';
 			nr_frames++;
 			knows_mappings |= last->is_mapped;
 			if (!is_wait || namer->names.length || !is_scheduler(last->name))

@@ -77,6 +77,17 @@ test_imported_stacks_are_named_and_marked() {
 	expect flat.json 'share_under("[truncated]") == 0, share_under("shapes::Wheel<int>::roll(long) const") > 0.1'
 }
 
+test_the_caller_of_main_is_a_root_without_its_name() {
+	need_perf
+	need_user_namespaces
+	echo 'void hot(void) { for (volatile int i = 0; i < 200000000; i++); } int main(void) { hot(); }' >app.c
+	cc -fno-omit-frame-pointer -o app app.c
+	perf record -q -N -e cpu-clock:u -F 500 -g -o chains ./app
+	unshare -Urm sh -c '[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug
+		kpshim import chains -o chains.json'
+	expect chains.json 'share_under("main") > 0.9, share_under("[truncated]") < 0.1'
+}
+
 test_no_chain_has_its_root_in_generated_code() {
 	need_perf
 	cat >jit.c <<-'E'
