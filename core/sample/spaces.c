@@ -82,9 +82,9 @@ enum effect {
 };
 
 /* REPLACES is the answer when in doubt, as it costs only memory. */
-static enum effect effect_of(const struct kp_space *space, const struct kp_mapping *new)
+static enum effect effect_of(const struct kp_space *space, const struct kp_mapping *added)
 {
-	const struct kp_epoch began = epoch_at(space, new->time);
+	const struct kp_epoch began = epoch_at(space, added->time);
 
 	for (size_t i = space->mappings.length; i--;) {
 		const struct kp_mapping *old = &space->mappings.items[i];
@@ -93,11 +93,12 @@ static enum effect effect_of(const struct kp_space *space, const struct kp_mappi
 			break;
 		if (space->mappings.length - i > MOST_COMPARED)
 			return REPLACES;
-		if (!overlap(old, new))
+		if (!overlap(old, added))
 			continue;
-		if (old->time > new->time || !is_same_code(old, new))
+		if (old->time > added->time || !is_same_code(old, added))
 			return REPLACES;
-		if (old->start <= new->start &&new->start + new->size <= old->start + old->size)
+		if (old->start <= added->start &&
+		    added->start + added->size <= old->start + old->size)
 			return REPEATS;
 	}
 	return began.parent ? REPLACES : ADDS;
@@ -134,8 +135,7 @@ void kp_space_map(struct kp_spaces *spaces, uint32_t pid, const struct kp_mappin
 
 	if (spaces->is_live && mapping->module->is_generated)
 		kp_jit_hold(jit_of(spaces, space, mapping->time), pid);
-	/* A JIT repeats itself at each change of protection. A recording may hide an exec between.
-	 */
+	/* A JIT repeats itself at each change of protection. A recording may hide an exec. */
 	if (effect == REPEATS && spaces->is_live)
 		return;
 
