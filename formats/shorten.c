@@ -52,7 +52,8 @@ static const char *own_name_in(const char *name, const char *end)
 		depth -= depth && strchr(">)]}", *c);
 		if (!depth && has_colons && !strncmp(c, "::", 2))
 			own = c + 2;
-		else if (!depth && !has_colons && *c == '.' && c + 1 < end && !strchr("0123456789", c[1]))
+		else if (!depth && !has_colons && *c == '.' && c + 1 < end &&
+			 !strchr("0123456789", c[1]))
 			own = c + 1;
 	}
 	return KP_MIN(own, end);
@@ -77,7 +78,8 @@ static const char *cut_middle(struct kp_arena *arena, const char *text, size_t w
 
 	const char *head = kp_text_cut(arena, text, KP_MIN(width, DOTS_WIDTH + width / 3));
 
-	return kp_print(arena, "%s%s", head, last_columns(text, width - KP_MIN(width, kp_text_width(head))));
+	return kp_print(arena, "%s%s", head,
+			last_columns(text, width - KP_MIN(width, kp_text_width(head))));
 }
 
 /* Parameters get their room before scopes, as they tell overloads apart. */
@@ -95,7 +97,9 @@ static const char *cut_around_own_name(struct kp_arena *arena, const char *name,
 	const size_t for_parameters = room - KP_MIN(kp_text_width(scopes), KP_MAX(least, room / 4));
 
 	parameters = for_parameters < 4 ? "" : cut_middle(arena, parameters, for_parameters);
-	return kp_print(arena, "%s%s%s", cut_middle(arena, scopes, room - kp_text_width(parameters)), own, parameters);
+	return kp_print(arena, "%s%s%s",
+			cut_middle(arena, scopes, room - kp_text_width(parameters)), own,
+			parameters);
 }
 
 static const char *shorten_one(struct kp_arena *arena, const char *name, size_t width)
@@ -104,7 +108,8 @@ static const char *shorten_one(struct kp_arena *arena, const char *name, size_t 
 		name = fold_templates(arena, name, depth);
 	if (kp_text_width(name) <= width)
 		return name;
-	return *name == '[' ? kp_text_cut(arena, name, width) : cut_around_own_name(arena, name, width);
+	return *name == '[' ? kp_text_cut(arena, name, width)
+			    : cut_around_own_name(arena, name, width);
 }
 
 /* Each link may take half of the room, and the outermost are cut off. */
@@ -120,7 +125,9 @@ const char *kp_shorten_function(struct kp_arena *arena, const char *name, size_t
 		const char *one = link ? kp_print(arena, "%.*s", (int)(link - name), name) : name;
 		const bool is_cpp = strstr(one, "::") || *kp_parameters_of(one);
 
-		chain = kp_print(arena, "%s%s%s", chain, is_cpp ? shorten_one(arena, one, width / 2) : one, link ? LINK : "");
+		chain = kp_print(arena, "%s%s%s", chain,
+				 is_cpp ? shorten_one(arena, one, width / 2) : one,
+				 link ? LINK : "");
 		if (!link)
 			break;
 	}

@@ -34,7 +34,8 @@ void kp_table_cell(struct kp_table *table, enum kp_style style, const char *text
 				       KP_MAX(kp_text_width(text), kp_text_width(column->title)));
 }
 
-void kp_table_function(struct kp_table *table, enum kp_style style, const char *prefix, const char *name)
+void kp_table_function(struct kp_table *table, enum kp_style style, const char *prefix,
+		       const char *name)
 {
 	kp_table_cellf(table, style, "%s%s", prefix, name ? name : "");
 
@@ -115,7 +116,9 @@ static void print_row(struct kp_table *table, const struct kp_terminal *terminal
 		if (!column->width || (i < first && !(column->flags & KP_KEY)))
 			continue;
 
-		const char *text = cut_cell(&table->arena, column, cells ? &cells[i] : &(struct kp_cell){ .text = column->title });
+		const char *text =
+			cut_cell(&table->arena, column,
+				 cells ? &cells[i] : &(struct kp_cell){ .text = column->title });
 		const size_t padding = column->width - KP_MIN(kp_text_width(text), column->width);
 
 		owed += column->flags & KP_RIGHT ? padding : 0;

@@ -39,7 +39,8 @@ void kp_table_column(struct kp_table *table, const char *title, uint32_t flags);
 /* NULL is an empty cell. */
 void kp_table_cell(struct kp_table *table, enum kp_style style, const char *text);
 /* `prefix`, then a function or a chain such as "inner < outer", which is shortened as one. */
-void kp_table_function(struct kp_table *table, enum kp_style style, const char *prefix, const char *name);
+void kp_table_function(struct kp_table *table, enum kp_style style, const char *prefix,
+		       const char *name);
 #define kp_table_cellf(table, style, ...) \
 	kp_table_cell(table, style, kp_print(&(table)->arena, __VA_ARGS__))
 

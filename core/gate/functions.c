@@ -64,14 +64,15 @@ static void note_overloads(struct tally *tally, size_t side, const struct kp_pro
 	kp_each(function, &profiles->functions[side]) {
 		const char *name = kp_lasting_function_name(arena, function->name);
 
-		kp_index_add_text(arena,
-				  *kp_parameters_of(name) ? &tally->listed[side] : &tally->bare[side],
-				  key_of(arena, module_key(arena, profiles, side, function->module),
-					 without_parameters(arena, name)));
+		kp_index_add_text(
+			arena, *kp_parameters_of(name) ? &tally->listed[side] : &tally->bare[side],
+			key_of(arena, module_key(arena, profiles, side, function->module),
+			       without_parameters(arena, name)));
 	}
 }
 
-/* Older reports have no parameters, so a name that a side has only bare stands for all overloads. */
+/* Older reports have no parameters, so a name that a side has only bare stands for all overloads.
+ */
 static const char *shared_name(struct tally *tally, const char *module, const char *function)
 {
 	const char *name = kp_lasting_function_name(tally->arena, function);
@@ -94,12 +95,10 @@ static void tally_functions(struct tally *tally, size_t side, const struct kp_re
 		const struct kp_count *count = &function->counts[column];
 		const double amount = kp_count_real(&report->events.items[column], count);
 		const char *module = module_key(arena, profiles, side, function->module);
-		const char *name = function->has_symbol
-					   ? shared_name(tally, module, function->name)
-					   : function->name;
+		const char *name = function->has_symbol ? shared_name(tally, module, function->name)
+							: function->name;
 		struct candidate *candidate =
-			add_amount(tally,
-				   key_of(arena, module, function->has_symbol ? name : ""),
+			add_amount(tally, key_of(arena, module, function->has_symbol ? name : ""),
 				   side, amount);
 
 		candidate->mover.name = name;

@@ -22,10 +22,10 @@ static size_t suffix_length(const char *text)
 	static const struct {
 		const char *word;
 		bool may_be_bare;
-	} suffixes[] = { { ".cold", true },	   { ".localalias", true }, { ".argprom", true },
-			 { ".argelim", true },	   { ".constprop", true },  { ".isra", true },
-			 { ".part", false },	   { ".llvm", false },	    { ".lto_priv", false },
-			 { ".clone", false },	   { ".__uniq", false },    { ".__part", false },
+	} suffixes[] = { { ".cold", true },	    { ".localalias", true }, { ".argprom", true },
+			 { ".argelim", true },	    { ".constprop", true },  { ".isra", true },
+			 { ".part", false },	    { ".llvm", false },	     { ".lto_priv", false },
+			 { ".clone", false },	    { ".__uniq", false },    { ".__part", false },
 			 { ".specialized", false }, { ".abi0", true } };
 
 	kp_each_in(suffix, suffixes, KP_LENGTH(suffixes)) {

@@ -16,7 +16,8 @@ static bool says_little(const char *name, const char *caller)
 {
 	static const char *const prefixes[] = {
 		"[libc.",	   "[libpthread",	  "__futex_abstimed_wait",
-		"__lll_lock_wait", "__new_sem_wait_slow", "do_futex_wait", "futex_wait", "lll_mutex_lock", "__pthread_cond_wait_common"
+		"__lll_lock_wait", "__new_sem_wait_slow", "do_futex_wait",
+		"futex_wait",	   "lll_mutex_lock",	  "__pthread_cond_wait_common"
 	};
 
 	kp_each_in(prefix, prefixes, KP_LENGTH(prefixes))

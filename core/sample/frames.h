@@ -21,7 +21,7 @@ struct kp_frames {
 	struct kp_frame *items; /* with a spare one at the end */
 	size_t length, capacity;
 	bool was_read;
-	uint64_t address; /* of the entries, in the file's terms */
+	uint64_t address;      /* of the entries, in the file's terms */
 	KP_LIST(uint8_t) copy; /* the entries, if the file does not have them at that address */
 };
 

@@ -12,12 +12,18 @@
 static const struct layout {
 	uint32_t magic;
 	uint8_t names_word, functions_word; /* 0 where offsets count from the head */
-	bool is_relative; /* addresses are 32 bits, from the start of Go's code */
+	bool is_relative;		    /* addresses are 32 bits, from the start of Go's code */
 } layouts[] = {
-	{ .magic = 0xfffffffb }, /* Go 1.2 */
+	{ .magic = 0xfffffffb },				       /* Go 1.2 */
 	{ .magic = 0xfffffffa, .names_word = 2, .functions_word = 6 }, /* 1.16 */
-	{ .magic = 0xfffffff0, .names_word = 3, .functions_word = 7, .is_relative = true }, /* 1.18 */
-	{ .magic = 0xfffffff1, .names_word = 3, .functions_word = 7, .is_relative = true }, /* 1.20 */
+	{ .magic = 0xfffffff0,
+	  .names_word = 3,
+	  .functions_word = 7,
+	  .is_relative = true }, /* 1.18 */
+	{ .magic = 0xfffffff1,
+	  .names_word = 3,
+	  .functions_word = 7,
+	  .is_relative = true }, /* 1.20 */
 };
 
 static struct kp_bytes after(struct kp_bytes bytes, uint64_t offset)
@@ -73,7 +79,8 @@ bool kp_read_go_table(struct kp_module *module, struct kp_arena *arena, struct k
 	if (!layout)
 		return false;
 
-	const size_t size = layout->is_relative ? 4 : word_size(table), before = module->symbols.length;
+	const size_t size = layout->is_relative ? 4 : word_size(table),
+		     before = module->symbols.length;
 	const struct kp_bytes names = part_of(table, layout->names_word),
 			      records = part_of(table, layout->functions_word);
 	/* Pairs of an address and a record's offset, and then the last function's end. */
@@ -82,7 +89,8 @@ bool kp_read_go_table(struct kp_module *module, struct kp_arena *arena, struct k
 
 	for (uint64_t left = word_at(table, 0); left; left--) {
 		struct kp_bytes record = after(records, kp_take_number(&pairs, size));
-		const uint64_t end = kp_take_number(&pairs, size), again = kp_take_number(&record, size);
+		const uint64_t end = kp_take_number(&pairs, size),
+			       again = kp_take_number(&record, size);
 		const char *name = text_in(after(names, kp_take_u32(&record)));
 
 		if (pairs.overrun || record.overrun || again != start || end < start) {
@@ -90,9 +98,11 @@ bool kp_read_go_table(struct kp_module *module, struct kp_arena *arena, struct k
 			break;
 		}
 		if (name && end > start)
-			*kp_push(arena, &module->symbols) = (struct kp_symbol){
-				.start = start + (layout->is_relative ? text : 0), .size = end - start, .name = name
-			};
+			*kp_push(arena, &module->symbols) =
+				(struct kp_symbol){ .start = start +
+							     (layout->is_relative ? text : 0),
+						    .size = end - start,
+						    .name = name };
 		start = end;
 	}
 	return module->symbols.length > before;
@@ -131,7 +141,8 @@ static uint64_t start_of_code(Elf *elf, struct kp_bytes table, uint64_t address)
 	return header.sh_size - size < MOST_PADDING ? header.sh_addr : 0;
 }
 
-static bool search_section(struct kp_module *module, struct kp_arena *arena, Elf *elf, const char *name)
+static bool search_section(struct kp_module *module, struct kp_arena *arena, Elf *elf,
+			   const char *name)
 {
 	GElf_Shdr header;
 	const uint8_t *bytes = kp_find_section(elf, name, &header)
@@ -141,9 +152,12 @@ static bool search_section(struct kp_module *module, struct kp_arena *arena, Elf
 	for (size_t at = 0; bytes && at < header.sh_size; at += sizeof(uint32_t)) {
 		const struct kp_bytes table = { bytes + at, header.sh_size - at, false };
 		const struct layout *layout = layout_of(table);
-		const uint64_t text = layout && layout->is_relative ? start_of_code(elf, table, header.sh_addr + at) : 0;
+		const uint64_t text = layout && layout->is_relative
+					      ? start_of_code(elf, table, header.sh_addr + at)
+					      : 0;
 
-		if (layout && (text || !layout->is_relative) && kp_read_go_table(module, arena, table, text))
+		if (layout && (text || !layout->is_relative) &&
+		    kp_read_go_table(module, arena, table, text))
 			return true;
 	}
 	return false;

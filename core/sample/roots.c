@@ -11,8 +11,9 @@
 static bool begins_threads(const char *name)
 {
 	static const char *const names[] = {
-		"_start", "_dl_start_user", "__libc_start_main", "__libc_start_call_main",
-		"start_thread", "__start_context", "runtime.goexit", "runtime.mstart", "runtime.rt0_go"
+		"_start",	 "_dl_start_user",  "__libc_start_main", "__libc_start_call_main",
+		"start_thread",	 "__start_context", "runtime.goexit",	 "runtime.mstart",
+		"runtime.rt0_go"
 	};
 
 	kp_each_in(known, names, KP_LENGTH(names)) {
@@ -54,7 +55,8 @@ bool kp_is_root(struct kp_module *module, uint64_t address, const char *name)
 	int verdict = lacks_caller(dwfl_module_eh_cfi(module->debug, &bias), address);
 
 	if (verdict < 0 && kp_module_dwarf(module, &shift))
-		verdict = lacks_caller(dwfl_module_dwarf_cfi(module->debug, &bias), address + shift);
+		verdict =
+			lacks_caller(dwfl_module_dwarf_cfi(module->debug, &bias), address + shift);
 	if (verdict >= 0)
 		return verdict;
 	return *name == '[' && gelf_getehdr(dwfl_module_getelf(module->debug, &bias), &header) &&

@@ -19,7 +19,9 @@ static const char *own_name(Dwarf_Die *entry)
 {
 	const char *name = dwarf_diename(entry);
 
-	return name ? name : dwarf_tag(entry) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed}";
+	return name				      ? name
+	       : dwarf_tag(entry) == DW_TAG_namespace ? "(anonymous namespace)"
+						      : "{unnamed}";
 }
 
 /* Entries do not know their parents, but each lies between its parent and that one's sibling. */
@@ -28,7 +30,8 @@ static const char *with_scopes(struct kp_arena *arena, Dwarf_Die *entry)
 	const char *scopes = "";
 	Dwarf_Die at, next;
 
-	for (bool goes_on = dwarf_diecu(entry, &at, NULL, NULL); goes_on && !dwarf_child(&at, &at);) {
+	for (bool goes_on = dwarf_diecu(entry, &at, NULL, NULL);
+	     goes_on && !dwarf_child(&at, &at);) {
 		while (!dwarf_siblingof(&at, &next) && next.addr <= entry->addr)
 			at = next;
 		goes_on = at.addr < entry->addr;
@@ -40,12 +43,15 @@ static const char *with_scopes(struct kp_arena *arena, Dwarf_Die *entry)
 
 static const char *modifier_of(int tag)
 {
-	static const char *const modifiers[] = {
-		[DW_TAG_pointer_type] = "*", [DW_TAG_reference_type] = "&",
-		[DW_TAG_rvalue_reference_type] = "&&", [DW_TAG_const_type] = " const",
-		[DW_TAG_volatile_type] = " volatile", [DW_TAG_array_type] = "[]",
-		[DW_TAG_subroutine_type] = "()", [DW_TAG_typedef] = "", [DW_TAG_restrict_type] = ""
-	};
+	static const char *const modifiers[] = { [DW_TAG_pointer_type] = "*",
+						 [DW_TAG_reference_type] = "&",
+						 [DW_TAG_rvalue_reference_type] = "&&",
+						 [DW_TAG_const_type] = " const",
+						 [DW_TAG_volatile_type] = " volatile",
+						 [DW_TAG_array_type] = "[]",
+						 [DW_TAG_subroutine_type] = "()",
+						 [DW_TAG_typedef] = "",
+						 [DW_TAG_restrict_type] = "" };
 
 	return (size_t)tag < KP_LENGTH(modifiers) ? modifiers[tag] : NULL;
 }
@@ -109,7 +115,9 @@ const char *kp_spell_function(struct kp_arena *arena, Dwarf_Die *function, Dwarf
 	if (!dwarf_diename(function) || !is_cpp(call))
 		return dwarf_diename(function);
 	for (int i = 0; i < MOST_STEPS; i++)
-		if (!follow(&declared, DW_AT_abstract_origin) && !follow(&declared, DW_AT_specification))
+		if (!follow(&declared, DW_AT_abstract_origin) &&
+		    !follow(&declared, DW_AT_specification))
 			break;
-	return kp_arena_format(arena, "%s%s", with_scopes(arena, &declared), parameters_of(arena, &declared));
+	return kp_arena_format(arena, "%s%s", with_scopes(arena, &declared),
+			       parameters_of(arena, &declared));
 }

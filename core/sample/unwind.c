@@ -57,7 +57,9 @@ static int read_register(KP_UNUSED unw_addr_space_t space, unw_regnum_t number, 
 
 static const uint8_t *word_in(const void *bytes, size_t size, uint64_t offset)
 {
-	return offset < size && size - offset >= sizeof(unw_word_t) ? (const uint8_t *)bytes + offset : NULL;
+	return offset < size && size - offset >= sizeof(unw_word_t)
+		       ? (const uint8_t *)bytes + offset
+		       : NULL;
 }
 
 static const uint8_t *word_of_module(const struct walk *walk, uint64_t address)
@@ -113,7 +115,8 @@ static int find_procedure(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
 
 	if (!mapping || ip - mapping->start >= mapping->size)
 		return result;
-	for (enum kp_frame_source source = 0; source < KP_NR_FRAME_SOURCES && result == -UNW_ENOINFO; source++) {
+	for (enum kp_frame_source source = 0;
+	     source < KP_NR_FRAME_SOURCES && result == -UNW_ENOINFO; source++) {
 		walk->frames = kp_frames_of(mapping->module, source, walk->spaces->arena);
 
 		unw_dyn_info_t table = { .start_ip = mapping->start,

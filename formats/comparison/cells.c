@@ -215,10 +215,12 @@ static void add_mover(struct kp_table *table, const struct kp_mover *mover)
 	const double change = kp_mover_change(mover), values[] = { mover->base, mover->changed };
 
 	if (mover->kind == KP_BY_FUNCTION && mover->has_symbol)
-		kp_table_function(table, KP_NORMAL, "function ", kp_shorten_function(arena, kp_printable(arena, mover->name), 300));
+		kp_table_function(
+			table, KP_NORMAL, "function ",
+			kp_shorten_function(arena, kp_printable(arena, mover->name), 300));
 	else
 		kp_table_cellf(table, KP_NORMAL, "%s %.300s", kp_grouping_names[mover->kind],
-		       mover->module && !mover->has_symbol ? KP_NO_SYMBOL : mover->name);
+			       mover->module && !mover->has_symbol ? KP_NO_SYMBOL : mover->name);
 	kp_table_cell(table, KP_DIM, mover->module);
 	kp_table_cell(table, KP_DIM, total->event);
 	kp_each_in(value, values, 2)

@@ -13,7 +13,8 @@ static void add_row(const struct kp_view *view, struct kp_table *table, size_t l
 	const uint64_t total = report->totals[lead].value;
 	const double share = total ? (double)function->counts[lead].value / (double)total : 0;
 
-	kp_table_function(table, KP_NORMAL, "", function->has_symbol ? function->name : KP_NO_SYMBOL);
+	kp_table_function(table, KP_NORMAL, "",
+			  function->has_symbol ? function->name : KP_NO_SYMBOL);
 	kp_table_cell(table, KP_DIM, function->module);
 	kp_table_cell(table, KP_NORMAL, total ? kp_print(arena, "%.1f%%", 100 * share) : NULL);
 	kp_table_cell(table, KP_ACCENT, kp_bar(view->terminal, arena, share, BAR_WIDTH));

@@ -131,7 +131,8 @@ void kp_show_creators(const struct kp_view *view)
 			path = kp_print(
 				&table.arena, "%s%s%s", path, i ? " < " : "",
 				kp_demangle(&table.arena, stack->items[stack->length - 1 - i]));
-		kp_table_function(&table, KP_NORMAL, "", kp_group_label(&table.arena, row, KP_BY_ROUTINE));
+		kp_table_function(&table, KP_NORMAL, "",
+				  kp_group_label(&table.arena, row, KP_BY_ROUTINE));
 		kp_table_function(&table, KP_NORMAL, "", path);
 	}
 	kp_table_print(&table, view->terminal);

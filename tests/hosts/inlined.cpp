@@ -25,7 +25,7 @@ __attribute__((noinline)) void draw(double times)
 {
 	Wheel<char>().roll((long)times);
 }
-}
+} // namespace shapes
 
 int main(int argc, char **)
 {

@@ -25,11 +25,14 @@ Test(function_names, have_parameters_and_no_more)
 Test(function_names, keep_their_own_part_at_every_width)
 {
 	static const char *const pairs[][2] = {
-		{ "a::b<c::d<e>, f>::(anonymous namespace)::insert(std::pair<g, h> const&) const", "insert" },
-		{ "outer::inner::operator<< <std::traits<char> >(stream<char>&, int)", "operator<< <..>" },
+		{ "a::b<c::d<e>, f>::(anonymous namespace)::insert(std::pair<g, h> const&) const",
+		  "insert" },
+		{ "outer::inner::operator<< <std::traits<char> >(stream<char>&, int)",
+		  "operator<< <..>" },
 		{ "some::space::run(int)::{lambda(a::b)#1}::operator()", "operator()" },
 		{ "<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop", "drop" },
-		{ "example.org/gr\u00f6\u00dfe/\u65e5\u672c\u8a9e/store.(*Table).Lookup", "Lookup" },
+		{ "example.org/gr\u00f6\u00dfe/\u65e5\u672c\u8a9e/store.(*Table).Lookup",
+		  "Lookup" },
 	};
 	struct kp_arena arena = { 0 };
 
@@ -38,7 +41,8 @@ Test(function_names, keep_their_own_part_at_every_width)
 			const char *text = kp_shorten_function(&arena, pairs[i][0], width);
 
 			cr_expect(kp_text_width(text) <= width, "%s exceeds %zu", text, width);
-			cr_expect(width < strlen(pairs[i][1]) + 2 || strstr(text, pairs[i][1]), "%s at %zu", text, width);
+			cr_expect(width < strlen(pairs[i][1]) + 2 || strstr(text, pairs[i][1]),
+				  "%s at %zu", text, width);
 		}
 	}
 	kp_arena_deinit(&arena);
