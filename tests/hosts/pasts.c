@@ -2,6 +2,7 @@
 #include "tests/hosts/company.h"
 
 #include <setjmp.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <ucontext.h>
 
@@ -115,15 +116,21 @@ SCENARIO(jumps)
 
 #ifdef __x86_64__
 #define TRAP_FLAG 0x100
+#define VDSO_SIZE 8192
 
 static sem_t has_stepped, may_step;
 static volatile bool is_stepping;
 
 static void on_step(UNUSED int number, UNUSED siginfo_t *info, void *context)
 {
-	greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs,
+	       *flags = &registers[REG_EFL];
 
 	*flags = is_stepping ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+	/* The vDSO reads the clock again after each tick, so with snapshots it would never finish.
+	 */
+	if (registers[REG_RIP] - getauxval(AT_SYSINFO_EHDR) < VDSO_SIZE)
+		return;
 	sem_post(&has_stepped);
 	take(&may_step);
 }

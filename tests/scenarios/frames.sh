@@ -71,8 +71,8 @@ test_imported_stacks_are_named_and_marked() {
 	for file in copies chains flat; do
 		kpshim import $file -o $file.json
 	done
-	kpshim export --to folded copies.json >folded
-	expect_inlined_frames folded
+	kpshim export --to folded copies.json >stacks
+	expect_inlined_frames stacks
 	expect chains.json 'share_under("[truncated]") > 0.9 or share_under("__libc_start_call_main") > 0.9'
 	expect flat.json 'share_under("[truncated]") == 0, share_under("shapes::Wheel<int>::roll(long) const") > 0.1'
 }
@@ -156,9 +156,9 @@ test_simulated_inlined_calls_are_exact() {
 	E
 	cc -O1 -g -o app app.c
 	kpshim run -q --simulate -e instructions -o d -- ./app
-	kpshim export --to folded d >folded
-	grep -Fx '[app];main;outer 700000' folded
-	grep -Fx '[app];main;outer;inner 300000' folded
+	kpshim export --to folded d >stacks
+	grep -Fx '[app];main;outer 700000' stacks
+	grep -Fx '[app];main;outer;inner 300000' stacks
 	kpshim report --by function --json d >functions
 	expect functions '.functions[0] | .name == "main", (count("instructions") | within(1200000; 1500000))'
 	echo '{simulate: true, benchmarks: [{name: app, run: [./app]}]}' >kpshim.yml

@@ -179,8 +179,8 @@ test_short_tasks_are_estimated() {
 	expect alone.merged '.unattributed["instructions:u"].value == 0'
 	kpshim report --json base >base.merged
 	expect base.merged 'any(.unattributed[]; .value == null), all(.unattributed[]; .value != 0)'
-	exits 1 kpshim compare --limit instructions:u=5% base new 2>said
-	expect_in said 'includes an estimate'
+	exits 1 kpshim compare --limit instructions:u=5% base new
+	says 'includes an estimate' kpshim compare --limit instructions:u=20% threads threads
 	prints '% estimated' kpshim report threads
 	prints ',estimated' kpshim export --to csv threads
 	prints '"estimated" : true' kpshim export --to perf-stat threads

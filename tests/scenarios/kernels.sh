@@ -193,7 +193,7 @@ test_linux_5_10_from_outside() {
 	}
 	in_old_guest job
 	expect_all run/* 'length == 5, (.[] | (.host.kernel | startswith("5.10")), .lost_records == 0, .warnings == [],
-		.unattributed["instructions:u"].value // 0 == 0, (.threads[0] | count("instructions:u") | within(1; 1e6)),
+		(.unattributed["instructions:u"].value // 0) == 0, (.threads[0] | count("instructions:u") | within(1; 1e6)),
 		(range(3) as $i | .threads[$i + 1] | count("instructions:u") | near([1e7, 2e7, 4e7][$i]; 5000)))'
 	expect sampled/* 'share_under("heavy_caller") | near(0.75; 0.1)'
 	expect watch.json '.lost_records == 0, (.threads[] | count("instructions") > 0),

@@ -124,6 +124,6 @@ test_unseen_work_marks_every_event_of_the_shim() {
 }
 
 test_a_long_report_is_no_unseen_work() {
-	kpshim run -q -o runs -r 3 -- "$BUILD/tests/bench/load" threads 5000
+	kpshim run -q -o runs -r 3 -- work brief 5000 2 2
 	expect_all runs/*.run.json 'any(.totals | has("user-time") | not)'
 }
