@@ -1,4 +1,5 @@
 #include "cli/inputs.h"
+#include "core/report/functions.h"
 #include "formats/exports.h"
 #include "formats/html/page.h"
 #include "formats/perfetto.h"
@@ -175,7 +176,8 @@ static void check_result(const struct format *format, const struct kp_result *re
 	if (result->failure)
 		kp_tell("warning: '%s' failed, with %s", result->name, result->failure);
 	for (size_t i = 0; i < report->events.length; i++)
-		if (kp_result_is_partial(result, i))
+		if (kp_result_is_partial(result, i) &&
+		    (!format->needs_functions || kp_report_has_profile(report, i)))
 			kp_strings_add(&kp_scratch, &partial, report->events.items[i].name);
 	if (partial.length)
 		kp_tell("warning: '%s' has partial totals of %s", result->name,

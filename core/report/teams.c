@@ -192,7 +192,8 @@ struct kp_spreads kp_spreads_of(struct kp_arena *arena, const struct kp_report *
 			const struct kp_region_part part =
 				part_of(owner, region, of_ranks, spreads.event);
 
-			if (part.amount < 0 || !region->name || (!part.amount && !region->calls))
+			if (part.amount < 0 || !region->name ||
+			    (part.amount == 0 && !region->calls))
 				continue;
 
 			const size_t at = number_of(arena, &index, of_ranks ? &KP_BLANK_ROW : owner,

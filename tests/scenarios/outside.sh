@@ -196,7 +196,7 @@ test_refusals_name_the_privilege() {
 }
 
 # The software PMU stands in for an energy meter, in a made-up sysfs.
-test_cpumask_scale_unit_and_offline_cpus() {
+test_cpumask_scale_unit_and_hidden_cpus() {
 	need_mount_namespaces
 	need_whole_cpus
 	need_two_cpus
@@ -213,7 +213,7 @@ test_cpumask_scale_unit_and_offline_cpus() {
 	expect all.json '[.cpus[] | select(.counters["meter/energy/"]).cpu] == [1],
 		(count("meter/energy/") / .process.elapsed_ns | near(1; 0.2))'
 	expect none.json 'count("meter/energy/") == null, (.events[1].reason | contains("cpumask"))'
-	expect online.json '[.cpus[].cpu] == [1]'
+	expect online.json '[.cpus[].cpu][:2] == [0, 1]'
 	kpshim report all.json | grep -E 'meter/energy/ +0\.[0-9]+ Joules'
 	expect_valid_reports
 }

@@ -7,8 +7,8 @@ test_whole_stacks_without_frame_pointers_or_privileges() {
 	expect d/* '(share_under("heavy_caller") | near(0.75; 0.05)), share_under("uneven") > 0.97,
 		(one(.events[] | select(.status == "sampled")).name as $event | .totals[$event] | .samples > 500),
 		(.events[-1].name as $event | .threads[] | count($event) == ([.profile[]?.value] | add // 0))'
-	kpshim export --to folded d | grep -E ';uneven;heavy_caller;spin [0-9]+$'
-	kpshim report d | grep -E 'uneven-600 .*% +spin$'
+	kpshim export --to folded d | grep -E ';uneven;heavy_caller;spin;burn_ms [0-9]+$'
+	kpshim report d | grep -E 'uneven-600 .*% +burn_ms$'
 	expect_valid_reports
 	must_fail 2 'no samples' kpshim export --to folded "$SAMPLES/shim.json"
 }

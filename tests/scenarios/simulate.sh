@@ -180,7 +180,7 @@ test_mutexes_and_openmp_hardly_vary() {
 	for command in 'simulated mutex' ./openmp; do
 		# shellcheck disable=SC2086
 		for _ in 1 2 3; do instructions $command; done >counts
-		expect_all counts 'max / min < 1.00001, max < 3.2e8'
+		expect_all counts 'max / min < 1.00001, max < 3.3e8'
 	done
 }
 

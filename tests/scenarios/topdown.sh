@@ -25,6 +25,7 @@ add_scaled_events() {
 	add_pmu cpu "${files[@]}"
 }
 
+# expect_shares TITLES VALUES
 expect_shares() {
 	local shares='.metrics | [.retiring_percent, .bad_speculation_percent, .front_end_percent, .back_end_percent]'
 	on_pmus kpshim run -q -e @topdown -o reports -- regions nested
@@ -32,22 +33,22 @@ expect_shares() {
 	expect merged.json "[.threads[] | ., .regions[] | $shares | map(round)] | length > 3 and unique == [[40, 10, 20, 30]]"
 	COLUMNS=100 kpshim report merged.json >table.txt
 	grep -E 'topdown-.* 10\.00% bad speculation' table.txt
-	grep -E '^ *tid .*retiring +bad speculation +front end +back end$' table.txt
-	grep -E '^outer .*40\.00% +10\.00% +20\.00% +30\.00%$' table.txt
+	tr -s ' ' <table.txt | grep -E "^ ?tid .* $1\$"
+	tr -s ' ' <table.txt | grep -E "^outer .* $2\$"
 }
 
 test_shares_of_the_slots_kind() {
 	need_mount_namespaces
 	need_perf
 	add_scaled_events retiring=4 bad-spec=1 fe-bound=2 be-bound=3
-	expect_shares
+	expect_shares 'retiring bad speculation front end back end' '40.00% 10.00% 20.00% 30.00%'
 }
 
 test_shares_of_the_older_kind_and_on_the_page() {
 	need_mount_namespaces
 	need_perf
 	add_scaled_events total-slots=20 slots-retired=8 slots-issued=9 recovery-bubbles=1 fetch-bubbles=4
-	expect_shares
+	expect_shares 'back end retiring bad speculation front end' '30.00% 40.00% 10.00% 20.00%'
 	need node
 	need chromium
 	kpshim export --to html -o page.html reports
