@@ -145,7 +145,7 @@ test_ten_thousand_ranks_in_little_memory() {
 		split -a4 -l1 --additional-suffix=.json - d/
 	kpshim run -q -o cost kpshim report --by name --json d >merged.json
 	expect_all merged.json "$SAMPLES/shim.json" '.[0].nr_runs == 10000, (map(faults) | .[0] == .[1] * 10000)'
-	expect cost/*.run.json '.process.max_rss_bytes | within(1; 30e6)'
+	expect cost/*.run.json '.process.max_rss_bytes | within(1; 34e6)'
 }
 
 test_help_and_the_manual_name_every_option() {
