@@ -48,6 +48,8 @@ int kp_import(struct kp_import *import, int fd)
 
 	const int ret = read_any(import);
 
+	kp_each_in(total, report->totals, report->events.length)
+		kp_count_mark_partial(total, import->is_partial);
 	return import->stream.error
 		       ? kp_fail(&import->err, -EIO, "%s", kp_strerror(import->stream.error))
 		       : ret;

@@ -1,48 +1,80 @@
 /* The text format of node_exporter's textfile collector. An unknown count has no sample. */
 #include "formats/exports.h"
+#include "formats/labels.h"
 #include "formats/summary/summary.h"
 
-#include <ctype.h>
+/* One result, with the labels that tell its series from all others. */
+struct source {
+	const struct kp_result *result;
+	const char *command, *benchmark, *failure;
+	const char **tag_names, **events;
+	struct kp_strings tag_values;
+};
 
-static void put_label(FILE *file, const char *key, const char *text)
+struct sources {
+	struct source *items;
+	size_t length, capacity;
+};
+
+static void put_label(FILE *file, const char *key, const char *value)
 {
 	fprintf(file, "%s=\"", key);
-	for (size_t length; *text; text += KP_MAX(length, 1)) {
-		length = kp_utf8_length(text);
-		if (*text == '\n' || *text == '"' || *text == '\\')
-			fprintf(file, "\\%c", *text == '\n' ? 'n' : *text);
-		else if (!length || (uint8_t)*text < ' ')
-			fputs("\xef\xbf\xbd", file);
+	for (; *value; value++)
+		if (*value == '\n' || *value == '"' || *value == '\\')
+			fprintf(file, "\\%c", *value == '\n' ? 'n' : *value);
 		else
-			fwrite(text, 1, length, file);
-	}
+			fputc(*value, file);
 	fputc('"', file);
 }
 
-/* The labels that every sample has: the name, and each tag whose key stays distinct. */
-static void start_sample(FILE *file, const struct kp_result *result, const char *metric)
+static struct source describe(struct kp_arena *arena, const struct kp_result *result,
+			      const char *command)
 {
-	char memory[4096] __attribute__((aligned(16)));
-	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena;
-	struct kp_strings keys = { 0 };
+	const struct kp_report *report = result->report;
+	struct kp_strings events = { 0 };
+	struct source source = {
+		.result = result,
+		.command = command,
+		.benchmark = report->benchmark ? kp_label_value(arena, report->benchmark) : NULL,
+		.failure = result->failure ? kp_label_value(arena, result->failure) : NULL,
+		.tag_names = kp_tag_labels(arena, &report->tags),
+	};
 
-	kp_arena_init(&arena, memory, sizeof(memory));
+	kp_each(tag, &report->tags)
+		kp_strings_add(arena, &source.tag_values, kp_label_value(arena, tag->value));
+	kp_each(event, &report->events)
+		kp_strings_add(arena, &events, event->name);
+	source.events = kp_label_values(arena, &events);
+	return source;
+}
+
+static struct sources describe_all(struct kp_arena *arena, const struct kp_export *export)
+{
+	struct kp_strings names = { 0 };
+	struct sources sources = { 0 };
+
+	kp_each(result, &export->results)
+		*kp_push(arena, &names) = result->name;
+
+	const char **commands = kp_label_values(arena, &names);
+
+	for (size_t i = 0; i < export->results.length; i++)
+		*kp_push(arena, &sources) = describe(arena, &export->results.items[i], commands[i]);
+	return sources;
+}
+
+/* The labels that every sample has. */
+static void start_sample(FILE *file, const struct source *source, const char *metric)
+{
 	fprintf(file, "%s{", metric);
-	put_label(file, "command", result->name);
-	if (result->report->benchmark)
-		put_label(file, ",benchmark", result->report->benchmark);
-	if (result->failure)
-		put_label(file, ",failed", result->failure);
-	kp_each(tag, &result->report->tags) {
-		char *key = kp_print(&arena, "tag_%s", tag->key);
-
-		for (char *c = key; *c; c++)
-			*c = (char)(isascii(*c) && isalnum(*c) ? kp_lower(*c) : '_');
-		if (kp_strings_have(&keys, key))
-			continue;
-		kp_strings_add(&arena, &keys, key);
+	put_label(file, "command", source->command);
+	if (source->benchmark)
+		put_label(file, ",benchmark", source->benchmark);
+	if (source->failure)
+		put_label(file, ",failed", source->failure);
+	for (size_t i = 0; i < source->tag_values.length; i++) {
 		fputc(',', file);
-		put_label(file, key, tag->value);
+		put_label(file, source->tag_names[i], source->tag_values.items[i]);
 	}
 }
 
@@ -53,13 +85,14 @@ struct family {
 	bool of_time, has_begun;
 };
 
-static void put_sample(struct family *family, const struct kp_result *result,
-		       const struct kp_row *row, size_t position)
+static void put_sample(struct family *family, const struct source *source, const struct kp_row *row,
+		       const char *name, size_t position)
 {
+	const struct kp_result *result = source->result;
 	const struct kp_column *event = &result->report->events.items[position];
 	const struct kp_count *count = &row->counts[position];
 	FILE *file = family->file;
-	char key[16], cpu[24];
+	char key[16];
 
 	if (!count->known || kp_equal(event->unit, "ns") != family->of_time)
 		return;
@@ -68,12 +101,11 @@ static void put_sample(struct family *family, const struct kp_result *result,
 			family->of_time ? "CPU time" : "Counts", *family->kind ? " and " : "",
 			family->kind, family->metric);
 	family->has_begun = true;
-	start_sample(file, result, family->metric);
-	put_label(file, ",event", event->name);
+	start_sample(file, source, family->metric);
+	put_label(file, ",event", source->events[position]);
 	kp_format(key, sizeof(key), ",%s", family->kind);
-	kp_format(cpu, sizeof(cpu), "%ld", row->cpu);
 	if (*family->kind)
-		put_label(file, key, row->cpu != KP_NONE ? cpu : row->name ? row->name : "");
+		put_label(file, key, name);
 	if (*family->kind ? count->partial : kp_result_is_partial(result, position))
 		put_label(file, ",partial", "true");
 	if (family->of_time || event->scale)
@@ -83,9 +115,11 @@ static void put_sample(struct family *family, const struct kp_result *result,
 		fprintf(file, "} %lu\n", count->value);
 }
 
-static void put_result(struct family *family, const struct kp_result *result, enum kp_grouping by)
+static void put_result(struct family *family, const struct source *source, enum kp_grouping by)
 {
-	const struct kp_report *report = result->report;
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	const struct kp_report *report = source->result->report;
+	struct kp_strings texts = { 0 };
 	struct kp_row whole = { .counts = report->totals };
 	const struct kp_rows *rows =
 		by == KP_BY_CPU ? &report->cpus : &(struct kp_rows){ &whole, 1, 1 };
@@ -96,62 +130,75 @@ static void put_result(struct family *family, const struct kp_result *result, en
 	if (by == KP_BY_REGION && rows->length)
 		rows = &rows->items->regions;
 	kp_each(row, rows)
+		*kp_push(&arena, &texts) =
+			by == KP_BY_CPU ? kp_arena_format(&arena, "%ld", row->cpu) : row->name;
+
+	const char **names = kp_label_values(&arena, &texts);
+
+	for (size_t at = 0; at < rows->length; at++)
 		for (size_t i = 0; i < report->events.length; i++)
-			put_sample(family, result, row, i);
+			put_sample(family, source, &rows->items[at], names[at], i);
 	kp_report_deinit(&merge.report);
 }
 
-static void put_families(const struct kp_export *export, const char *kind, enum kp_grouping by)
+static void put_families(FILE *file, const struct sources *sources, const char *kind,
+			 enum kp_grouping by)
 {
 	for (int of_time = 0; of_time < 2; of_time++) {
 		char metric[64];
-		struct family family = { export->file, metric, kind, of_time, false };
+		struct family family = { file, metric, kind, of_time, false };
 
 		kp_format(metric, sizeof(metric), "kpshim_%s%s%s_total", kind, *kind ? "_" : "",
 			  of_time ? "clock_seconds" : "events");
-		kp_each(result, &export->results)
-			put_result(&family, result, by);
+		kp_each(source, sources)
+			put_result(&family, source, by);
 	}
 }
 
 /* A label would start another series whenever an estimate comes or goes. */
-static void put_estimates(const struct kp_export *export)
+static void put_estimates(FILE *file, const struct sources *sources)
 {
 	const char *heading = "# HELP kpshim_estimated_ratio The share of a total that stands for "
 			      "threads without a counter.\n# TYPE kpshim_estimated_ratio gauge\n";
 
-	kp_each(result, &export->results) {
-		for (size_t i = 0; i < result->report->events.length; i++) {
-			const struct kp_count *total = &result->report->totals[i];
+	kp_each(source, sources) {
+		const struct kp_report *report = source->result->report;
+
+		for (size_t i = 0; i < report->events.length; i++) {
+			const struct kp_count *total = &report->totals[i];
 
 			if (!total->estimated || !total->value)
 				continue;
-			fputs(heading, export->file);
+			fputs(heading, file);
 			heading = "";
-			start_sample(export->file, result, "kpshim_estimated_ratio");
-			put_label(export->file, ",event", result->report->events.items[i].name);
-			fprintf(export->file, "} %.9f\n",
-				(double)total->estimated / (double)total->value);
+			start_sample(file, source, "kpshim_estimated_ratio");
+			put_label(file, ",event", source->events[i]);
+			fprintf(file, "} %.9f\n", (double)total->estimated / (double)total->value);
 		}
 	}
 }
 
 void kp_write_prometheus(const struct kp_export *export)
 {
+	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
+	const struct sources sources = describe_all(&arena, export);
+	FILE *file = export->file;
 	const char *heading =
 		"# HELP kpshim_elapsed_seconds Wall time.\n# TYPE kpshim_elapsed_seconds gauge\n";
 
-	put_families(export, "", KP_TOTAL);
-	put_families(export, "cpu", KP_BY_CPU);
-	put_families(export, "thread", KP_BY_NAME);
-	put_families(export, "region", KP_BY_REGION);
-	put_estimates(export);
-	kp_each(result, &export->results) {
-		if (result->report->process.elapsed_ns == KP_NONE)
+	put_families(file, &sources, "", KP_TOTAL);
+	put_families(file, &sources, "cpu", KP_BY_CPU);
+	put_families(file, &sources, "thread", KP_BY_NAME);
+	put_families(file, &sources, "region", KP_BY_REGION);
+	put_estimates(file, &sources);
+	kp_each(source, &sources) {
+		const int64_t elapsed_ns = source->result->report->process.elapsed_ns;
+
+		if (elapsed_ns == KP_NONE)
 			continue;
-		fputs(heading, export->file);
+		fputs(heading, file);
 		heading = "";
-		start_sample(export->file, result, "kpshim_elapsed_seconds");
-		fprintf(export->file, "} %.9f\n", (double)result->report->process.elapsed_ns / 1e9);
+		start_sample(file, source, "kpshim_elapsed_seconds");
+		fprintf(file, "} %.9f\n", (double)elapsed_ns / 1e9);
 	}
 }

@@ -229,6 +229,9 @@ static void name_frames(struct namer *namer, const struct kp_key *chain, uint64_
 		if (*frame == WALK_END || *frame == CHAIN_END) {
 			if (!last_calls_main && is_cut(last, *frame, nr_frames, knows_mappings))
 				add_mark(namer, "[truncated]");
+		} else if (*frame == KP_FRAME_CUT) {
+			if (!last || is_cut(last, WALK_END, nr_frames))
+				add_mark(namer, "[truncated]");
 		} else if (*frame >= PERF_CONTEXT_MAX) {
 			if (is_wait && *frame == PERF_CONTEXT_USER)
 				add_mark(namer, KP_KERNEL_FRAME);

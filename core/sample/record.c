@@ -57,13 +57,17 @@ bool kp_counter_next(const struct perf_event_attr *attr, struct kp_bytes *counte
 	return !counters->overrun;
 }
 
-static void skip_branches(uint64_t branch_type, struct kp_bytes *bytes)
+static struct kp_bytes take_branches(uint64_t branch_type, struct kp_bytes *bytes)
 {
 	const uint64_t nr_branches = kp_take_u64(bytes);
 
 	take_if(branch_type & PERF_SAMPLE_BRANCH_HW_INDEX, bytes, 0);
-	kp_take_array(bytes, nr_branches,
-		      sizeof(struct perf_branch_entry) + size_of(branch_type & BRANCH_COUNTERS));
+
+	const struct kp_bytes branches =
+		kp_take_array(bytes, nr_branches, sizeof(struct perf_branch_entry));
+
+	kp_take_array(bytes, nr_branches, size_of(branch_type & BRANCH_COUNTERS));
+	return branches;
 }
 
 static void take_stack(struct kp_bytes *bytes, struct kp_sample *sample)
@@ -96,7 +100,7 @@ bool kp_sample_decode(const struct perf_event_attr *attr, const struct kp_perf_r
 	if (type & PERF_SAMPLE_RAW)
 		kp_take(&bytes, kp_take_u32(&bytes));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(attr->branch_sample_type, &bytes);
+		sample->branches = take_branches(attr->branch_sample_type, &bytes);
 	sample->registers_abi = take_if(type & PERF_SAMPLE_REGS_USER, &bytes, 0);
 	if (sample->registers_abi)
 		sample->registers = kp_take(&bytes, size_of(attr->sample_regs_user));

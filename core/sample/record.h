@@ -22,6 +22,7 @@ struct kp_sample {
 	uint16_t misc;
 	struct kp_bytes counters; /* see kp_counter_next() */
 	struct kp_bytes chain;
+	struct kp_bytes branches; /* of struct perf_branch_entry, the latest first */
 	uint64_t registers_abi, registers_mask;
 	struct kp_bytes registers;
 	struct kp_bytes stack;

@@ -9,6 +9,8 @@
 #define KP_MAX_FRAMES 1024
 /* Stands for a whole stack that the kernel dropped. */
 #define KP_FRAME_LOST UINT64_C(2)
+/* Ends a chain that is known to have more frames, unless the last one is a root. */
+#define KP_FRAME_CUT (PERF_CONTEXT_MAX + 3)
 
 /* The samples of one thread and event on one chain of addresses. */
 struct kp_hit {

@@ -3,8 +3,6 @@
 
 #include "formats/importer.h"
 
-#include <errno.h>
-
 #define KP_GPU_MAX_COUNTERS 64
 
 struct kp_gpu_platform {

@@ -13,7 +13,9 @@ enum {
 	CORRELATION
 };
 
+#define HEADER_SIZE 8
 #define REPORT_SIZE 256
+#define LEAP 4
 #define CORRELATION_WRAP (INT64_C(1) << 36)
 #define MAX_CONTEXTS 100000
 
@@ -28,9 +30,11 @@ struct recording {
 	KP_LIST(struct correlation) correlations;
 	uint8_t last[REPORT_SIZE];
 	bool has_report, item_is_open, is_cut;
+	bool is_dump; /* of the recorder's circular buffer, which has lost the first correlation */
+	uint64_t largest_change;
 	uint32_t shift;	   /* ticks are timestamps shifted right by this */
 	int64_t timestamp; /* of the last report, widened */
-	uint64_t nr_lost;
+	uint64_t nr_lost, nr_unknown;
 };
 
 static uint64_t word_at(const uint8_t *report, size_t offset)
@@ -70,26 +74,57 @@ static int64_t distance_from(const struct recording *recording, uint64_t timesta
 						<< shift));
 }
 
-static void widen_timestamp(struct recording *recording, uint64_t timestamp)
+static void choose_shift(struct recording *recording, uint64_t timestamp)
 {
 	const char *chipset = recording->gpu.platform->chipset;
 
-	if (recording->has_report)
-		recording->timestamp += (uint32_t)(timestamp - word_at(recording->last, 4));
-	else if (kp_equal(chipset, "MTL")) /* IGT changed its mind, so the file must tell */
+	/* For Meteor Lake IGT changed its mind, so the file must tell. */
+	if (kp_equal(chipset, "MTL") && recording->correlations.length)
 		recording->shift = labs(distance_from(recording, timestamp, 1)) <
 				   2 * labs(distance_from(recording, timestamp, 0));
 	else
 		recording->shift = kp_equal(chipset, "ACM");
+}
+
+/* The widened timestamp that is nearest to the latest correlation. */
+static int64_t nearest_to(const struct recording *recording, uint64_t timestamp)
+{
+	return recording->correlations.items[recording->correlations.length - 1].ticks *
+		       (1 << recording->shift) +
+	       distance_from(recording, timestamp, recording->shift);
+}
+
+/* Until there is a correlation, they count from the first report. */
+static void widen_timestamp(struct recording *recording, uint64_t timestamp)
+{
+	if (recording->has_report)
+		recording->timestamp += (uint32_t)(timestamp - word_at(recording->last, 4));
+	else
+		choose_shift(recording, timestamp);
+	if (!recording->correlations.length)
+		return;
 
 	/* The correlations reveal a wrap that fell between two reports. */
-	const int64_t nearest =
-		recording->correlations.items[recording->correlations.length - 1].ticks *
-			(1 << recording->shift) +
-		distance_from(recording, timestamp, recording->shift);
+	const int64_t nearest = nearest_to(recording, timestamp);
 
 	if (!recording->has_report || nearest > recording->timestamp)
 		recording->timestamp = nearest;
+}
+
+/* Moves the reports that came before the first correlation to their place beside it. */
+static void anchor_items(struct recording *recording)
+{
+	const uint64_t timestamp = word_at(recording->last, 4);
+
+	choose_shift(recording, timestamp);
+
+	const int64_t offset = nearest_to(recording, timestamp) - recording->timestamp;
+
+	recording->timestamp += offset;
+	kp_each(item, &recording->report->contexts) {
+		item->start_ns += offset;
+		item->end_ns += offset;
+	}
 }
 
 /* An item ends at the first report of another context, which also starts the next. */
@@ -123,6 +158,7 @@ static void take_report(struct recording *recording, const uint8_t *now)
 			.value = change_of(&gpu->counters[i], recording->last, now), .known = true
 		};
 
+		recording->largest_change = KP_MAX(recording->largest_change, change.value);
 		kp_count_add(&report->totals[i], &change);
 		if (item)
 			kp_count_add(&item->counts[i], &change);
@@ -154,6 +190,10 @@ static int take_correlation(struct recording *recording, struct kp_bytes body)
 		return kp_import_corrupt(recording->import, "its CPU time runs backwards");
 	if (!previous || next.ticks > previous->ticks)
 		*kp_push(&recording->report->arena, &recording->correlations) = next;
+	if (!previous && recording->has_report) {
+		recording->is_dump = true;
+		anchor_items(recording);
+	}
 	return 0;
 }
 
@@ -177,6 +217,11 @@ static int take_device(struct recording *recording, struct kp_bytes body)
 	return 0;
 }
 
+static bool is_known(uint32_t type)
+{
+	return (type >= REPORT && type <= BUFFER_LOST) || (type >= VERSION && type <= CORRELATION);
+}
+
 static int take_record(struct recording *recording, uint32_t type, struct kp_bytes body)
 {
 	struct kp_import *import = recording->import;
@@ -193,41 +238,92 @@ static int take_record(struct recording *recording, uint32_t type, struct kp_byt
 		return take_correlation(recording, body);
 	if (type == TOPOLOGY && !kp_gpu_take_topology(&recording->gpu, body))
 		return kp_import_corrupt(import, "its topology does not fit its record");
-	if (type == REPORT && (!recording->gpu.platform || !recording->correlations.length))
-		return kp_import_corrupt(
-			import, "a report comes before the device or the first correlation");
+	if (type == REPORT && !recording->gpu.platform)
+		return kp_import_corrupt(import, "a report comes before the device");
 	if (type == REPORT && body.left != REPORT_SIZE)
 		return kp_import_corrupt(import, "a report has the wrong size for its format");
 	if (type == REPORT)
 		take_report(recording, body.at);
 	recording->nr_lost += type == REPORTS_LOST || type == BUFFER_LOST;
+	recording->nr_unknown += !is_known(type);
 	return 0;
+}
+
+/* Takes it, and gives the record's size; 0 if it can be no record's header. */
+static uint32_t take_header(struct kp_bytes *bytes, uint32_t *type)
+{
+	*type = kp_take_u32(bytes);
+
+	const uint32_t size = kp_take_u32(bytes) >> 16;
+
+	return size >= HEADER_SIZE && *type && *type < 2 * VERSION ? size : 0;
+}
+
+/* Damage that begins within a report makes its later counters leap. */
+static bool runs_into_damage(const struct recording *recording, struct kp_bytes body,
+			     struct kp_bytes next)
+{
+	if (body.left != REPORT_SIZE || !recording->has_report || !next.left ||
+	    take_header(&next, &(uint32_t){ 0 }))
+		return false;
+	kp_each_in(counter, recording->gpu.counters, recording->gpu.nr_counters)
+		if (change_of(counter, recording->last, body.at) / LEAP > recording->largest_change)
+			return true;
+	return false;
 }
 
 static int read_records(struct recording *recording)
 {
-	struct kp_stream *stream = &recording->import->stream;
+	struct kp_import *import = recording->import;
+	struct kp_stream *stream = &import->stream;
 
-	for (struct kp_bytes header; (header = kp_stream_peek(stream, 8)).left;) {
-		const uint32_t type = kp_take_u32(&header), size = kp_take_u32(&header) >> 16;
-		struct kp_bytes body = kp_stream_peek(stream, size);
+	for (struct kp_bytes header; (header = kp_stream_peek(stream, HEADER_SIZE)).left;) {
+		uint32_t type;
+		const uint32_t size = take_header(&header, &type);
+		struct kp_bytes next = kp_stream_peek(stream, size + HEADER_SIZE),
+				body = kp_take(&next, size);
 
-		recording->is_cut = header.overrun || body.left < size;
+		recording->is_cut = header.overrun || body.overrun;
 		if (recording->is_cut)
 			break;
-		if (size < 8)
-			return kp_import_corrupt(recording->import,
-						 "a record is shorter than its header");
-		kp_take(&body, 8);
+		if (!size)
+			return kp_import_corrupt(import, "a record has an impossible type or size");
+		kp_take(&body, HEADER_SIZE);
+		if (type == REPORT && runs_into_damage(recording, body, next))
+			return kp_import_corrupt(import, "a report runs into what is no record");
 		if (take_record(recording, type, body))
 			return -EINVAL;
 		/* The recorder's last record is a correlation. */
-		recording->is_cut = type != CORRELATION || recording->correlations.length < 2;
+		recording->is_cut = type != CORRELATION ||
+				    (recording->correlations.length < 2 && !recording->is_dump);
 		kp_stream_skip(stream, size);
 	}
 	return recording->gpu.platform ? 0
-				       : kp_fail(&recording->import->err, -EINVAL,
+				       : kp_fail(&import->err, -EINVAL,
 						 "the file is cut short before its device record");
+}
+
+static int read_whole_part(struct recording *recording)
+{
+	struct kp_import *import = recording->import;
+
+	if (read_records(recording) &&
+	    (!recording->has_report || kp_import_drop_tail(import, import->name, &import->stream)))
+		return -EINVAL;
+	/* The file does not say, and this is the recorder's default. */
+	recording->report->clock = "monotonic";
+	if (recording->correlations.length || !recording->has_report)
+		return 0;
+	if (kp_equal(recording->gpu.platform->chipset, "MTL"))
+		return kp_fail(
+			&import->err, -EINVAL,
+			"the file ends before its first correlation, without which this GPU's "
+			"timestamps have no known unit");
+	recording->report->clock = "elapsed";
+	kp_push(&recording->report->arena, &recording->correlations);
+	kp_report_warn(recording->report,
+		       "no correlation gives its CPU time, so times count from the first report");
+	return 0;
 }
 
 /* Between the correlations around it; past the ends, along the nearest two. */
@@ -256,11 +352,9 @@ int kp_import_i915(struct kp_import *import)
 	struct kp_gpu_metrics metrics = { 0 };
 	size_t at = 0;
 
-	if (read_records(&recording) ||
+	if (read_whole_part(&recording) ||
 	    (import->metrics && kp_gpu_read_metrics(import, &recording.gpu, &metrics)))
 		return -EINVAL;
-	/* The file does not say, and this is the recorder's default. */
-	report->clock = "monotonic";
 	report->nr_processes = 0;
 	report->lost_records = (int64_t)recording.nr_lost;
 	kp_each(item, &report->contexts) {
@@ -279,7 +373,10 @@ int kp_import_i915(struct kp_import *import)
 			       "the GPU lost reports %lu times; the work of those gaps is given to "
 			       "the context before each",
 			       recording.nr_lost);
+	if (recording.nr_unknown)
+		kp_report_warn(report, "%lu records of unknown types are not read",
+			       recording.nr_unknown);
 	if (recording.is_cut)
-		kp_import_warn_cut(import);
+		kp_import_warn_cut(import, import->name, &import->stream);
 	return 0;
 }

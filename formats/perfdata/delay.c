@@ -17,11 +17,10 @@ int kp_perf_delay(struct kp_perf_data *data, const struct kp_perf_record *record
 {
 	struct kp_round *round = &data->this_round;
 	struct kp_perf_record *copy = kp_push(&round->arena, &round->samples);
-	const size_t size = record->body.left;
 
 	*copy = *record;
-	copy->body.at = memcpy(kp_arena_take(&round->arena, size), record->body.at, size);
-	round->size += sizeof(*copy) + size;
+	copy->body = kp_perf_keep(&round->arena, record->body);
+	round->size += sizeof(*copy) + copy->body.left;
 	return round->size < MAX_ROUND_SIZE ? 0 : kp_perf_end_round(data);
 }
 

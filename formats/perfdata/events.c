@@ -1,8 +1,12 @@
-/* A recording's events: their layouts, ids and names. */
+/* A recording's events: their layouts, ids, units and groups. */
 #include "core/count/plan.h"
 #include "formats/perfdata/perfdata.h"
 
+#include <stdlib.h>
 #include <time.h>
+
+/* Since perf 6.13; before, its own events were dummies. */
+#define TYPE_TOOL 0xfffffffe
 
 void kp_perf_add_id(struct kp_perf_data *data, uint64_t id, size_t event)
 {
@@ -41,46 +45,81 @@ int kp_perf_add_event(struct kp_perf_data *data, struct kp_bytes bytes, struct k
 									     : "user+kernel" });
 
 	report->totals[event] = KP_NO_SAMPLES;
+	kp_push(&report->arena, &data->facts);
 	data->has_stack_copies |= (attr->sample_type & PERF_SAMPLE_STACK_USER) != 0;
 	while (ids.left >= sizeof(uint64_t))
 		kp_perf_add_id(data, kp_take_u64(&ids), event);
 	return 0;
 }
 
-void kp_perf_name_event(struct kp_perf_data *data, size_t event, struct kp_bytes name)
+const char *kp_perf_name_text(struct kp_arena *arena, struct kp_bytes bytes)
 {
-	char text[KP_MAX_EVENT_NAME + 1];
+	char text[KP_PERF_NAME_SIZE];
 
 	/* Names are keys in JSON, where two stray bytes would become the same. */
-	for (char *c = kp_bytes_text(name, text, sizeof(text)); *c; c++)
-		*c = (char)(*c & 0x80 ? '?' : *c);
-	if (event < data->attrs.length && *text)
-		data->report->events.items[event].name = kp_arena_copy(&data->report->arena, text);
+	for (char *c = kp_bytes_text(bytes, text, sizeof(text)); *c; c += kp_utf8_length(c))
+		if (!kp_utf8_length(c))
+			*c = '?';
+	return *text ? kp_arena_copy(arena, text) : NULL;
 }
 
-/* As perf spells the events of a file that has no names. */
-static const char *name_from_attr(struct kp_arena *arena, const struct perf_event_attr *attr)
+/* perf shows the clocks in milliseconds, and reports keep them in nanoseconds. */
+void kp_perf_take_unit(struct kp_perf_data *data, size_t event, struct kp_bytes unit)
 {
-	const bool has_scope = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
-	const bool shows_guest =
-		attr->exclude_host || attr->exclude_guest == (has_scope || attr->precise_ip);
-	const char *modifiers = kp_arena_format(
-		arena, "%s%s%s%.*s%s%s", has_scope && !attr->exclude_kernel ? "k" : "",
-		has_scope && !attr->exclude_user ? "u" : "",
-		has_scope && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp",
-		shows_guest && !attr->exclude_host ? "H" : "",
-		shows_guest && !attr->exclude_guest ? "G" : "");
-	const char *colon = *modifiers ? ":" : "";
-	struct kp_generic generic;
+	const char *text = kp_perf_name_text(&data->report->arena, unit);
 
-	for (size_t i = 0; kp_generic_at(i, &generic); i++)
-		if (generic.type == attr->type &&
-		    generic.config == (attr->config & PERF_HW_EVENT_MASK))
-			return kp_arena_format(arena, "%s%s%s", generic.name, colon, modifiers);
-	if (attr->type == PERF_TYPE_RAW)
-		return kp_arena_format(arena, "r%llx%s%s", attr->config, colon, modifiers);
-	return kp_arena_format(arena, "type=%u/config=0x%llx/%s", attr->type, attr->config,
-			       modifiers);
+	if (text && !kp_is_clock(&data->attrs.items[event]))
+		data->report->events.items[event].unit = text;
+}
+
+void kp_perf_take_scale(struct kp_perf_data *data, size_t event, struct kp_bytes bytes)
+{
+	const uint64_t bits = kp_take_u64(&bytes);
+	char text[32];
+	double scale;
+
+	memcpy(&scale, &bits, sizeof(scale));
+	if (!(scale > 0 && scale < 1e99) || scale == 1 || kp_is_clock(&data->attrs.items[event]))
+		return;
+	snprintf(text, sizeof(text), "%.15g", scale);
+	if (strtod(text, NULL) != scale)
+		snprintf(text, sizeof(text), "%.17g", scale);
+	data->report->events.items[event].scale = kp_arena_copy(&data->report->arena, text);
+}
+
+bool kp_perf_is_tool_time(const struct kp_perf_data *data, size_t event)
+{
+	const struct perf_event_attr *attr = &data->attrs.items[event];
+
+	return attr->type == TYPE_TOOL ||
+	       (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY &&
+		kp_equal(data->report->events.items[event].unit, "ns"));
+}
+
+static void take_out_of(const struct kp_rows *rows, size_t event)
+{
+	kp_each(row, rows)
+		row->counts[event] = KP_EMPTY_SUM;
+}
+
+void kp_perf_make_unavailable(struct kp_perf_data *data, size_t event, const char *reason)
+{
+	struct kp_report *report = data->report;
+	struct kp_column *column = &report->events.items[event];
+
+	*column = (struct kp_column){
+		.name = column->name, .status = "unavailable", .reason = reason, .group = KP_NONE
+	};
+	report->totals[event] = (struct kp_count){ 0 };
+	if (report->unattributed)
+		report->unattributed[event] = (struct kp_count){ 0 };
+	take_out_of(&report->threads, event);
+	take_out_of(&report->cpus, event);
+	take_out_of(&report->intervals, event);
+	kp_each(interval, &report->intervals) {
+		take_out_of(&interval->cpus, event);
+		take_out_of(&interval->threads, event);
+	}
 }
 
 static const char *clock_of(const struct perf_event_attr *attr)
@@ -103,15 +142,10 @@ static const char *clock_of(const struct perf_event_attr *attr)
 void kp_perf_finish_events(struct kp_perf_data *data)
 {
 	struct kp_report *report = data->report;
-	struct kp_index taken = { 0 };
 
 	report->clock = clock_of(data->attrs.items);
-	for (size_t i = 0; i < report->events.length; i++) {
-		struct kp_column *event = &report->events.items[i];
-
-		event->name = event->name ? event->name
-					  : name_from_attr(&report->arena, &data->attrs.items[i]);
-		while (kp_index_add_text(&report->arena, &taken, event->name) < i)
-			event->name = kp_arena_format(&report->arena, "%s#%zu", event->name, i + 1);
-	}
+	kp_each(group, &data->groups)
+		for (size_t i = group->leader;
+		     i < KP_MIN(group->leader + group->nr_members, data->attrs.length); i++)
+			report->events.items[i].group = group - data->groups.items;
 }

@@ -9,8 +9,9 @@
 
 bool kp_perf_wants_feature(uint64_t feature)
 {
-	return (feature >= KP_FEATURE_BUILD_ID && feature <= KP_FEATURE_EVENT_DESC) ||
-	       feature == KP_FEATURE_GROUP_DESC || feature == KP_FEATURE_DIR_FORMAT;
+	return feature <= KP_FEATURE_EVENT_DESC || feature == KP_FEATURE_PMU_MAPPINGS ||
+	       feature == KP_FEATURE_GROUP_DESC || feature == KP_FEATURE_CPU_PMU_CAPS ||
+	       feature == KP_FEATURE_SIMPLEPERF_META_INFO;
 }
 
 static struct kp_bytes take_string(struct kp_bytes *bytes)
@@ -63,31 +64,50 @@ static void take_event_names(struct kp_perf_data *data, struct kp_bytes *bytes)
 {
 	const uint32_t nr_events = kp_take_u32(bytes), attr_size = kp_take_u32(bytes);
 
+	bytes->overrun |= !nr_events;
 	for (uint32_t i = 0; i < nr_events && !bytes->overrun; i++) {
 		kp_take(bytes, attr_size);
 
 		const uint32_t nr_ids = kp_take_u32(bytes);
 		const struct kp_bytes name = take_string(bytes);
 		struct kp_bytes ids = kp_take_array(bytes, nr_ids, sizeof(uint64_t));
-		const size_t by_id =
-			nr_ids ? kp_perf_event_by_id(data, kp_take_u64(&ids)) : KP_NOT_FOUND;
 
-		kp_perf_name_event(data, by_id == KP_NOT_FOUND ? i : by_id, name);
+		kp_perf_add_name(data, KP_NAME_DESCRIBED, nr_ids ? kp_take_u64(&ids) : UINT64_MAX,
+				 i, name);
+	}
+}
+
+static void take_pmu_names(struct kp_perf_data *data, struct kp_bytes *bytes)
+{
+	for (uint32_t left = kp_take_u32(bytes); left && !bytes->overrun; left--) {
+		const uint32_t type = kp_take_u32(bytes);
+
+		kp_perf_add_name(data, KP_NAME_OF_PMU, type, 0, take_string(bytes));
+	}
+}
+
+static void take_capabilities(struct kp_perf_data *data, struct kp_bytes *bytes)
+{
+	for (uint32_t left = kp_take_u32(bytes); left && !bytes->overrun; left--) {
+		const char *name = take_text(data, bytes), *value = take_text(data, bytes);
+
+		if (value && kp_equal(name, "branches"))
+			kp_parse_number(value, 10, &data->branch_depth);
 	}
 }
 
 static void take_groups(struct kp_perf_data *data, struct kp_bytes *bytes)
 {
-	const uint32_t nr_groups = kp_take_u32(bytes);
+	data->groups.length = 0;
+	for (uint32_t left = kp_take_u32(bytes); left && !bytes->overrun; left--) {
+		struct kp_perf_group *group = kp_push(&data->report->arena, &data->groups);
 
-	for (uint32_t group = 0; group < nr_groups && !bytes->overrun; group++) {
 		take_string(bytes);
-
-		const size_t leader = kp_take_u32(bytes), nr_members = kp_take_u32(bytes);
-
-		for (size_t i = leader; i < KP_MIN(leader + nr_members, data->attrs.length); i++)
-			data->report->events.items[i].group = group;
+		group->leader = kp_take_u32(bytes);
+		group->nr_members = kp_take_u32(bytes);
 	}
+	if (bytes->overrun)
+		data->groups.length = 0;
 }
 
 static void take_command(struct kp_perf_data *data, struct kp_bytes *bytes)
@@ -99,8 +119,9 @@ static void take_command(struct kp_perf_data *data, struct kp_bytes *bytes)
 		kp_strings_add(&data->report->arena, command, take_text(data, bytes));
 }
 
-int kp_perf_take_feature(struct kp_perf_data *data, uint64_t feature, struct kp_bytes bytes)
+void kp_perf_take_feature(struct kp_perf_data *data, uint64_t feature, struct kp_bytes bytes)
 {
+	const size_t nr_names = data->names.length;
 	struct kp_host *host = &data->report->host;
 	struct utsname own;
 
@@ -136,16 +157,23 @@ int kp_perf_take_feature(struct kp_perf_data *data, uint64_t feature, struct kp_
 	case KP_FEATURE_GROUP_DESC:
 		take_groups(data, &bytes);
 		break;
-	case KP_FEATURE_DIR_FORMAT:
-		return kp_fail(&data->import->err, -EINVAL,
-			       "its samples are in other files of its directory, which is not "
-			       "supported: record without --threads");
+	case KP_FEATURE_PMU_MAPPINGS:
+		take_pmu_names(data, &bytes);
+		break;
+	case KP_FEATURE_CPU_PMU_CAPS:
+		take_capabilities(data, &bytes);
+		break;
+	case KP_FEATURE_TRACING_DATA:
+		kp_perf_name_tracepoints(data, bytes);
+		break;
+	case KP_FEATURE_SIMPLEPERF_META_INFO:
+		kp_perf_take_simpleperf_names(data, bytes);
+		break;
 	default:
 		break;
 	}
-	return bytes.overrun ? kp_fail(&data->import->err, -EINVAL,
-				       "the file is corrupt: its feature section %lu is too short "
-				       "for what it holds",
-				       feature)
-			     : 0;
+	if (bytes.overrun) {
+		data->names.length = nr_names;
+		data->has_bad_feature = true;
+	}
 }

@@ -8,6 +8,7 @@
 #define PIPE_HEADER_SIZE 16
 #define OLD_HEADER_SIZE 72
 #define HEADER_SIZE 104
+#define EVENT_TYPE_SIZE 72
 #define MAX_SECTION_SIZE (UINT64_C(256) << 20)
 
 struct section {
@@ -67,25 +68,50 @@ static int read_attrs(struct file *file, struct section section, uint64_t entry_
 	return 0;
 }
 
-/* Their table follows the records, with a section for each bit. */
-static int read_features(struct file *file, uint64_t bits, uint64_t offset)
+static void read_event_types(struct file *file, struct section section)
 {
-	for (uint64_t feature = 0; feature < 64; feature++) {
-		if (!(bits >> feature & 1))
+	for (struct kp_bytes entries = load(file, section); entries.left >= EVENT_TYPE_SIZE;)
+		kp_perf_take_event_type(file->data, kp_take(&entries, EVENT_TYPE_SIZE));
+}
+
+static bool has_feature(struct kp_bytes bits, uint64_t feature)
+{
+	return feature / 8 < bits.left && bits.at[feature / 8] >> feature % 8 & 1;
+}
+
+/* Their table follows the records, with a section for each bit. */
+static void read_features(struct file *file, struct kp_bytes bits, uint64_t offset)
+{
+	for (uint64_t feature = 0; feature < KP_NR_FEATURES; feature++) {
+		if (!has_feature(bits, feature))
 			continue;
 
 		struct kp_bytes entry =
 			load(file, (struct section){ offset, sizeof(struct section) });
 		const struct section section = take_section(&entry);
-		const bool is_whole = !entry.overrun && section.offset <= file->size &&
-				      section.size <= file->size - section.offset;
 
 		offset += sizeof(struct section);
-		file->data->is_cut |= !is_whole;
-		if (is_whole && kp_perf_wants_feature(feature) &&
-		    kp_perf_take_feature(file->data, feature, load(file, section)))
-			return -EINVAL;
+		if (!entry.overrun && (!section.offset || (section.offset | section.size) >> 48))
+			file->data->has_bad_feature = true;
+		else if (entry.overrun || section.offset + section.size > file->size)
+			file->data->is_cut = true;
+		else if (kp_perf_wants_feature(feature))
+			kp_perf_take_feature(file->data, feature, load(file, section));
 	}
+}
+
+/* Some features tell by their presence alone. */
+static int note_features(struct kp_perf_data *data, struct kp_bytes bits)
+{
+	data->stat.is_announced = has_feature(bits, KP_FEATURE_STAT);
+	if (has_feature(bits, KP_FEATURE_SIMPLEPERF_FILES) ||
+	    has_feature(bits, KP_FEATURE_SIMPLEPERF_FILES2))
+		kp_perf_pass_over(data, KP_SIMPLEPERF_SYMBOL);
+	if (has_feature(bits, KP_FEATURE_DIR_FORMAT) && !data->import->parts.length)
+		return kp_fail(
+			&data->import->err, -EINVAL,
+			"it is from 'perf record --threads', and its samples are in the files "
+			"data.N beside it: import a directory that holds them all");
 	return 0;
 }
 
@@ -95,11 +121,10 @@ static int read_file(struct kp_perf_data *data, struct kp_bytes header, uint64_t
 	struct file file = { .data = data };
 	struct stat status = { 0 };
 	const uint64_t entry_size = kp_take_u64(&header);
-	const struct section attrs = take_section(&header), records = take_section(&header);
-
-	take_section(&header);
-
-	const uint64_t features = header_size > OLD_HEADER_SIZE ? kp_take_u64(&header) : 0;
+	const struct section attrs = take_section(&header), records = take_section(&header),
+			     event_types = take_section(&header);
+	const struct kp_bytes features =
+		kp_take(&header, KP_MIN(header_size, HEADER_SIZE) - OLD_HEADER_SIZE);
 
 	if (header.overrun)
 		return kp_fail(&import->err, -EINVAL, "the file is cut short within its header");
@@ -111,10 +136,12 @@ static int read_file(struct kp_perf_data *data, struct kp_bytes header, uint64_t
 
 	int ret = read_attrs(&file, attrs, entry_size);
 
+	ret = ret ? ret : note_features(data, features);
+	read_event_types(&file, event_types);
 	/* perf writes the size last, so a recorder that was killed leaves 0. */
 	data->is_cut = !records.size;
 	if (!ret && records.size)
-		ret = read_features(&file, features, records.offset + records.size);
+		read_features(&file, features, records.offset + records.size);
 	kp_arena_deinit(&file.arena);
 	data->is_cut |= !kp_stream_skip(&import->stream, records.offset);
 	return ret ? ret
@@ -200,18 +227,48 @@ static void add_warnings(struct kp_perf_data *data)
 	const uint64_t nr_lost =
 		KP_MIN(KP_MAX(data->scene.nr_lost, data->nr_lost_by_event), INT64_MAX);
 
-	report->lost_records = (int64_t)nr_lost;
-	kp_each_in(total, report->totals, report->events.length)
-		total->partial = nr_lost || data->nr_strays;
+	report->lost_records = kp_perf_is_stat(data) ? KP_NONE : (int64_t)nr_lost;
+	data->import->is_partial |= nr_lost || data->nr_strays || data->has_bad_feature;
 	if (nr_lost)
 		kp_report_warn(report, "%lu records were lost while recording", nr_lost);
 	if (data->nr_strays)
-		kp_report_warn(report, "%lu samples belong to no known event, and are left out",
-			       data->nr_strays);
+		kp_report_warn(report, "%lu %s belong to no known event, and are left out",
+			       data->nr_strays, kp_perf_is_stat(data) ? "counts" : "samples");
 	if (data->scene.was_throttled)
 		kp_report_warn(report, "the kernel throttled sampling for part of the recording");
-	if (data->is_cut)
-		kp_import_warn_cut(data->import);
+	if (data->has_bad_feature)
+		kp_report_warn(
+			report,
+			"%s is damaged in the sections that describe the recording; names of "
+			"events and functions may be missing",
+			data->import->name);
+	else if (data->is_cut)
+		kp_import_warn_cut(data->import, data->import->name, &data->import->stream);
+}
+
+static void finish_samples(struct kp_perf_data *data)
+{
+	struct kp_report *report = data->report;
+
+	finish_threads(data);
+	kp_timeline_finish(&data->timeline, report);
+	kp_report_balance(report, memcpy(kp_counts_new(report), report->totals,
+					 report->events.length * sizeof(struct kp_count)));
+	if (data->stat.readings.length)
+		kp_perf_pass_over(data, KP_RECORD_STAT);
+}
+
+static int finish(struct kp_perf_data *data)
+{
+	kp_perf_name_events(data);
+	kp_perf_finish_events(data);
+	if (!kp_perf_is_stat(data))
+		finish_samples(data);
+	else if (kp_perf_finish_stat(data))
+		return -E2BIG;
+	add_warnings(data);
+	kp_perf_tell_unread(data);
+	return 0;
 }
 
 int kp_import_perf_data(struct kp_import *import)
@@ -227,14 +284,14 @@ int kp_import_perf_data(struct kp_import *import)
 	if (!ret && !data.attrs.length)
 		ret = kp_fail(&import->err, -EINVAL,
 			      "the file is cut short before its first event");
-	if (!ret) {
-		kp_perf_finish_events(&data);
-		finish_threads(&data);
-		kp_timeline_finish(&data.timeline, report);
-		kp_report_balance(report, memcpy(kp_counts_new(report), report->totals,
-						 report->events.length * sizeof(struct kp_count)));
-		add_warnings(&data);
-	}
+	if (!ret && import->parts.length)
+		ret = kp_perf_read_parts(&data);
+	while (!ret && (data.this_round.samples.length || data.last_round.samples.length))
+		ret = kp_perf_end_round(&data);
+	kp_arena_deinit(&data.this_round.arena);
+	kp_arena_deinit(&data.last_round.arena);
+	kp_perf_finish_chains(&data);
+	ret = ret ? ret : finish(&data);
 	kp_arena_deinit(&data.timeline.arena);
 	kp_scene_deinit(&data.scene);
 	return ret;
