@@ -230,7 +230,7 @@ static void name_frames(struct namer *namer, const struct kp_key *chain, uint64_
 			if (!last_calls_main && is_cut(last, *frame, nr_frames, knows_mappings))
 				add_mark(namer, "[truncated]");
 		} else if (*frame == KP_FRAME_CUT) {
-			if (!last || is_cut(last, WALK_END, nr_frames))
+			if (!last || is_cut(last, WALK_END, nr_frames, knows_mappings))
 				add_mark(namer, "[truncated]");
 		} else if (*frame >= PERF_CONTEXT_MAX) {
 			if (is_wait && *frame == PERF_CONTEXT_USER)

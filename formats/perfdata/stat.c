@@ -111,7 +111,7 @@ static struct cpu_map decode_cpus(struct kp_arena *arena, struct kp_bytes bytes)
 	} else if (type == MAP_MASK) {
 		add_masked_cpus(arena, &map, bytes);
 	} else if (type == MAP_RANGE) {
-		kp_take_u16(&bytes);
+		kp_take(&bytes, 2);
 		for (uint16_t cpu = kp_take_u16(&bytes), last = kp_take_u16(&bytes);
 		     cpu <= last && cpu < KP_MAX_PERF_CPUS; cpu++)
 			*kp_push(arena, &map) = cpu;
