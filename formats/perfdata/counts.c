@@ -165,7 +165,9 @@ static void explain_totals(struct kp_perf_data *data, bool ends_early)
 		const struct kp_count *total = &data->report->totals[i];
 
 		data->report->events.items[i].status = "counted";
-		if (!was_read[i])
+		if (data->facts.items[i].is_anonymous)
+			kp_perf_make_unavailable(data, i, "perf measured it itself, and stored it without an id");
+		else if (!was_read[i])
 			kp_perf_make_unavailable(data, i,
 						 ends_early ? "the file ends before its count"
 							    : "perf could not count it there");

@@ -5,9 +5,6 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Since perf 6.13; before, its own events were dummies. */
-#define TYPE_TOOL 0xfffffffe
-
 void kp_perf_add_id(struct kp_perf_data *data, uint64_t id, size_t event)
 {
 	if (event < data->attrs.length &&
@@ -45,7 +42,9 @@ int kp_perf_add_event(struct kp_perf_data *data, struct kp_bytes bytes, struct k
 									     : "user+kernel" });
 
 	report->totals[event] = KP_NO_SAMPLES;
-	kp_push(&report->arena, &data->facts);
+	kp_push(&report->arena, &data->facts)->is_anonymous =
+		attr->type == KP_PERF_TYPE_TOOL && !ids.left;
+	data->has_anonymous |= data->facts.items[event].is_anonymous;
 	data->has_stack_copies |= (attr->sample_type & PERF_SAMPLE_STACK_USER) != 0;
 	while (ids.left >= sizeof(uint64_t))
 		kp_perf_add_id(data, kp_take_u64(&ids), event);
@@ -91,7 +90,7 @@ bool kp_perf_is_tool_time(const struct kp_perf_data *data, size_t event)
 {
 	const struct perf_event_attr *attr = &data->attrs.items[event];
 
-	return attr->type == TYPE_TOOL ||
+	return attr->type == KP_PERF_TYPE_TOOL ||
 	       (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY &&
 		kp_equal(data->report->events.items[event].unit, "ns"));
 }

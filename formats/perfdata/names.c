@@ -134,11 +134,14 @@ static const char *name_from_attr(const struct kp_perf_data *data,
 				  const struct perf_event_attr *attr)
 {
 	struct kp_arena *arena = &data->report->arena;
+	static const char *const tool_times[] = { "duration_time", "user_time", "system_time" };
 	const char *generic = generic_name(data, attr), *pmu = pmu_name(data, attr->type);
 	const char *modifiers = modifiers_of(arena, attr);
 
 	if (generic)
 		return generic;
+	if (attr->type == KP_PERF_TYPE_TOOL && attr->config - 1 < KP_LENGTH(tool_times))
+		return tool_times[attr->config - 1];
 	kp_each(name, &data->names)
 		if (name->source == KP_NAME_OF_CONFIG && name->first == attr->type &&
 		    name->second == attr->config)

@@ -11,6 +11,9 @@
 /* Rows times events: some 1 GB. */
 #define KP_MAX_PERF_COUNTS (8 << 20)
 
+/* Of the events that perf measures itself, since 6.13; before, they were dummies. */
+#define KP_PERF_TYPE_TOOL 0xfffffffe
+
 /* Samples by time, CPU and event, in slices that widen as the recording goes on. */
 struct kp_timeline {
 	struct kp_arena arena;
@@ -69,6 +72,7 @@ struct kp_event_facts {
 	struct kp_bytes cpu_map; /* if it has its own */
 	bool has_samples, has_trace;
 	bool was_read; /* in another event's samples */
+	bool is_anonymous; /* perf's own, of which all records have the id 0 */
 };
 
 struct kp_unread {
@@ -96,7 +100,7 @@ struct kp_perf_data {
 	struct kp_deferred deferred[2]; /* the newer first */
 	struct kp_stat stat;
 	struct kp_unread unread;
-	bool has_samples, has_stack_copies;
+	bool has_samples, has_stack_copies, has_anonymous;
 	bool is_cut, has_bad_feature;
 };
 

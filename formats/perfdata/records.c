@@ -23,6 +23,8 @@ static void take_update(struct kp_perf_data *data, const struct kp_perf_record *
 	const uint64_t what = kp_take_u64(&body), id = kp_take_u64(&body);
 	const size_t event = kp_perf_event_by_id(data, id);
 
+	if (!id && data->has_anonymous)
+		return;
 	if (what == UPDATE_NAME)
 		kp_perf_add_name(data, KP_NAME_UPDATED, id, KP_NOT_FOUND, body);
 	else if (what > UPDATE_CPUS || event == KP_NOT_FOUND)

@@ -38,6 +38,8 @@ static int take_reading(struct kp_perf_data *data, struct kp_bytes body)
 	if (stat->readings.length == MAX_READINGS)
 		return kp_fail(&data->import->err, -E2BIG, "it has more than %d counts",
 			       MAX_READINGS);
+	if (!id && data->has_anonymous)
+		return 0;
 	if (key[0] == KP_NOT_FOUND) {
 		data->nr_strays++;
 		return 0;
@@ -64,7 +66,7 @@ static int take_round(struct kp_perf_data *data, struct kp_bytes body)
 	if (body.overrun || time > INT64_MAX / 64)
 		return kp_import_corrupt(data->import,
 					 "a round is too short, or its time impossible");
-	if (last.end == stat->readings.length)
+	if (last.end == stat->readings.length && (stat->rounds.length || type == ROUND_OF_INTERVAL))
 		return 0;
 	stat->has_intervals |= type == ROUND_OF_INTERVAL;
 	*kp_push(&data->report->arena, &stat->rounds) =
