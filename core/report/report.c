@@ -35,6 +35,25 @@ void kp_report_deinit(struct kp_report *report)
 	kp_arena_deinit(&report->arena);
 }
 
+static bool has_stray_bytes(const char *text)
+{
+	while (*text && kp_utf8_length(text))
+		text += kp_utf8_length(text);
+	return *text;
+}
+
+/* In JSON all stray bytes are alike, so one such key could replace another. */
+static const char *distinct_key(struct kp_arena *arena, const struct kp_tags *tags, const char *key)
+{
+	const char *numbered = NULL;
+
+	kp_each(tag, tags)
+		if (!numbered && has_stray_bytes(key) && has_stray_bytes(tag->key) &&
+		    !kp_equal(key, tag->key))
+			numbered = kp_arena_format(arena, "%s (%zu)", key, tags->length + 1);
+	return numbered ? numbered : key;
+}
+
 void kp_tags_parse(struct kp_arena *arena, const char *list, struct kp_tags *tags,
 		   struct kp_strings *warnings)
 {
@@ -49,11 +68,13 @@ void kp_tags_parse(struct kp_arena *arena, const char *list, struct kp_tags *tag
 			continue;
 		}
 
+		*equals = '\0';
+
+		const char *key = distinct_key(arena, tags, kp_trim(item));
 		struct kp_tag *tag = kp_push(arena, tags);
 
-		*equals = '\0';
 		if (tag)
-			*tag = (struct kp_tag){ kp_trim(item), kp_trim(equals + 1) };
+			*tag = (struct kp_tag){ key, kp_trim(equals + 1) };
 	}
 }
 

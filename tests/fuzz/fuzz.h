@@ -33,15 +33,22 @@ static inline void check_round_trip(const struct kp_report *report)
 	kp_report_deinit(&again);
 }
 
-static inline void import_bytes(const uint8_t *data, size_t size, FILE *metrics)
+static inline int file_of(const uint8_t *data, size_t size)
 {
-	struct kp_import import = { .name = "input", .metrics = metrics };
 	const int fd = memfd_create("input", 0);
 
 	if (pwrite(fd, data, size, 0) != (ssize_t)size)
 		abort();
-	if (!kp_import(&import, fd))
-		check_round_trip(&import.report);
-	kp_report_deinit(&import.report);
+	return fd;
+}
+
+static inline void import_bytes(struct kp_import *import, const uint8_t *data, size_t size)
+{
+	const int fd = file_of(data, size);
+
+	import->name = "input";
+	if (!kp_import(import, fd))
+		check_round_trip(&import->report);
+	kp_report_deinit(&import->report);
 	close(fd);
 }

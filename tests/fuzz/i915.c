@@ -6,7 +6,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const uint8_t *xml = memmem(data, size, "<metrics>", strlen("<metrics>"));
 	FILE *metrics = xml ? fmemopen((void *)xml, data + size - xml, "r") : NULL;
 
-	import_bytes(data, xml ? (size_t)(xml - data) : size, metrics);
+	import_bytes(&(struct kp_import){ .metrics = metrics }, data,
+		     xml ? (size_t)(xml - data) : size);
 	if (metrics)
 		fclose(metrics);
 	return 0;

@@ -49,6 +49,44 @@ test_prometheus() {
 	expect_equal "$(sed 's/ [^ ]*$//' out.prom | grep -v '^#' | sort | uniq -d)" ''
 }
 
+# label_values METRIC LABEL    Of out.prom, sorted.
+label_values() {
+	grep "^$1{" out.prom | grep -o "[{,]$2=\"[^\"]*" | cut -d'"' -f2 | LC_ALL=C sort -u | paste -sd '|'
+}
+
+expect_distinct_series() {
+	need promtool
+	expect_equal "$(sed 's/ [^ ]*$//' out.prom | grep -v '^#' | LC_ALL=C sort | uniq -d)" ''
+	exits 0 promtool check metrics <out.prom
+}
+
+test_prometheus_keeps_threads_apart() {
+	KPSHIM_EVENTS=page-faults shim work names $'a\tb' $'a\x01b' 'a\x01b' $'a\ufffdb' $'c\td'
+	kpshim export --to prometheus out.json >out.prom
+	expect_equal "$(label_values kpshim_thread_events_total thread)" $'a\\\\x01b|a\\\\x01b (2)|a\\\\x09b|a\ufffdb|c\ufffdd|work'
+	expect_distinct_series
+}
+
+test_prometheus_keeps_tags_apart() {
+	KPSHIM_TAGS=$'a-b=1,a_b=2,A_B=3,a_b_2=4,Only-One=5,\xfe=6,\xff=7' shim work pages 1
+	kpshim export --to prometheus out.json >out.prom
+	expect_in out.prom 'tag_a_b_4="1",tag_a_b="2",tag_a_b_3="3",tag_a_b_2="4",tag_only_one="5"' '="6"' '="7"'
+	expect_distinct_series
+}
+
+test_prometheus_keeps_regions_events_and_commands_apart() {
+	local twins='.events[0] as $event | .events = [("e\t", "e\u0001") as $name | $event + {name: $name}]
+		| {"e\t": {value: 1}, "e\u0001": {value: 2}} as $counts | .totals = $counts
+		| .threads = [.threads[0] | .counters = $counts | .regions = [{name: ("r\t", "r\u0001"), calls: 1, counters: $counts}]
+			| .name = ("", null) | .tid += (.name | type | length)]'
+	fake_runs "$twins"' | .process.command = ["c\t"]' one 1
+	fake_runs "$twins"' | .process.command = ["c\u0001"]' two 1
+	kpshim export --to prometheus one two >out.prom
+	expect_equal "$(grep -c '^kpshim_region' out.prom)" 8
+	expect_equal "$(grep -c '^kpshim_thread' out.prom)" 8
+	expect_distinct_series
+}
+
 test_prometheus_times_are_seconds() {
 	fake_runs '.process.elapsed_ns = 25e8 | .threads[0].regions[0].counters["task-clock"] = {value: 25e7}' d 1500
 	kpshim export --to prometheus d >out.prom

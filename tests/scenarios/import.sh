@@ -13,7 +13,10 @@ test_public_perf_files() {
 		expect_all "$file.json" "$DATA/expected.json" --arg file "$file" \
 			'.[1][$file] == (.[0].totals | map_values(select(.samples > 0) | {samples, period_sum: .value}))'
 	done
-	expect_all *.json 'length == 20, (.[] | (warns("cut") | not), .unattributed[].value == 0)'
+	expect_all *.json 'length == 20, (.[] | (warns("cut") or warns("damaged") or warns("unknown") | not),
+		(.unattributed[].value // 0) == 0)'
+	expect *intel_pt* 'count("intel_pt//") == null, (event("intel_pt//").reason | contains("hardware trace"))'
+	expect *branch-4* 'warns("branch stacks")'
 	expect_all perf_g_fp* *lost_samples* 'map(.lost_records) == [590, 2]'
 	expect sleep.data.json '.clock == "monotonic"'
 	expect *group_desc-4* '[.events[].group] == [0, 0]'
@@ -103,6 +106,27 @@ test_call_chains_piped() {
 	from_a_pipe -e cpu-clock -g
 }
 
+test_a_directory() { from_a_file -e cpu-clock,page-faults --threads; }
+test_a_compressed_directory() { from_a_file -e cpu-clock --threads -z; }
+
+test_a_directory_gives_callers_and_tells_of_its_gaps() {
+	need_perf
+	need_two_cpus
+	perf record -N -e cpu-clock:u --threads --call-graph dwarf --user-callchains -F 500 -o recording work callers 600
+	kpshim import recording/ -o whole.json
+	expect whole.json 'share_under("heavy_caller") | near(0.75; 0.1)'
+	must_fail 2 'import a directory' kpshim import recording/data
+	must_fail 2 recording/data.1 kpshim import recording -o recording/data.1
+
+	echo '[ perf record: Woken up 1 times to write data ]' >>recording/data.0
+	kpshim import recording -o damaged.json
+	expect_all whole.json damaged.json '(map(.totals[].samples) | .[0] == .[1]), (.[1] | warns("data.0 is damaged"), .totals[].partial)'
+	rm recording/data.0
+	kpshim import recording -o missing.json
+	expect missing.json 'warns("data.0: No such file"), .totals[].partial'
+	expect_valid_reports
+}
+
 test_symbols_need_the_same_build() {
 	need_perf
 	export HOME=$PWD
@@ -140,6 +164,95 @@ test_a_cut_file_gives_what_is_whole() {
 	done
 }
 
+test_a_damaged_tail_costs_only_the_tail() {
+	local size
+	need zstd
+	echo '[ perf record: Woken up 1 times to write data ]' >text
+	head -c 99 /dev/zero >zeros
+	tr '\0' '\377' <zeros >ones
+	for kind in 'perf pipe=1' 'perf pipe=1 zstd=83' stat i915; do
+		read -ra options <<<"$kind"
+		support make_recording "${options[@]}" >whole
+		kpshim import whole -o whole.json
+		for tail in text zeros ones; do
+			cat whole $tail | kpshim import - >damaged.json
+			expect_all whole.json damaged.json '(map([.totals[].value]) | .[0] == .[1]),
+				(.[1] | warns("stdin is damaged at byte"), first(.totals[]).partial)'
+		done
+	done
+
+	# Damage that begins within a record must not become a count.
+	for kind in perf i915; do
+		support make_recording $kind >whole
+		for size in 2100 2108 2130; do
+			head -c $size whole >cut.data
+			cat cut.data <(head -c "$(($(wc -c <whole) - size))" /dev/zero | tr '\0' x) >overwritten
+			kpshim import cut.data -o cut.json
+			kpshim import overwritten -o overwritten.json
+			expect_all cut.json overwritten.json '(.[1] | warns("damaged")), (map([.totals[].value] | add) | .[1] - .[0] | within(0; 1000))'
+		done
+	done
+	expect_valid_reports
+}
+
+test_events_are_named_wherever_the_file_keeps_names() {
+	support make_recording names | kpshim import - >out.json
+	expect out.json '[.events[].name] == ["updated", "described", "sched:sched_switch", "old:table", "cpu_atom/cycles/",
+		"msr/config=0x5/", "L1-dcache-load-misses", "r1a"], .totals[].samples == 1'
+}
+
+test_a_pipe_has_the_names_that_perf_shows() {
+	need_perf
+	perf record -N -e cpu-clock/name=mine/u,faults:u -c 100000 -o - work callers 50 >recording
+	kpshim import recording >out.json
+	perf report --stdio -i - <recording >shown
+	expect out.json '[.events[].name] == ["mine", "faults:u"]'
+	expect_in shown "event 'mine'"
+}
+
+test_what_is_not_read_is_told_and_never_zero() {
+	support make_recording unread | kpshim import - >out.json
+	expect out.json '[.totals[].value] == [5, null, 0, null],
+		(event("page-faults").reason | contains("not sampled")), (.events[3].reason | contains("hardware trace")),
+		warns("raw data"), warns("context switches"), warns("2 records of unknown types are not read: 60, 200")'
+	expect_valid_reports
+}
+
+# stacks_of KIND [KEY=VALUE...]
+stacks_of() {
+	support make_recording "$@" | kpshim import - -o out.json
+	kpshim export --to folded out.json | LC_ALL=C sort | paste -sd '|'
+}
+
+test_callers_from_branch_records() {
+	local whole='[outer];[middle];[leaf] 1|[outer];[middle];[leaf];[kernel] 2'
+	expect_equal "$(stacks_of lbr)" "$whole"
+	expect out.json 'warns("branch") | not'
+	expect_equal "$(stacks_of lbr index=1)" "$whole"
+	expect_equal "$(stacks_of lbr depth=15 most=32)" "$whole"
+	for options in depth=31 'depth=7 most=8'; do
+		read -ra options <<<"$options"
+		expect_equal "$(stacks_of lbr "${options[@]}")" "${whole//\[outer/[truncated];[outer}"
+	done
+	# Jumps are no callers.
+	expect_equal "$(stacks_of lbr stack=0)" '[leaf] 1|[leaf];[kernel] 2'
+	expect out.json 'warns("branch stacks")'
+
+	need perf
+	support make_recording lbr | perf script -i - -F ip,dso >shown
+	expect_equal "$(grep -o '/no/[a-z]*' shown | xargs)" '/no/leaf /no/middle /no/outer /no/leaf /no/middle /no/outer'
+}
+
+test_deferred_user_call_chains() {
+	# The gap is more than is kept at once.
+	for gap in 0 150000; do
+		expect_equal "$(stacks_of deferred gap=$gap)" \
+			'[outer];[kernel] 8|[outer];[middle];[kernel] 4|[outer];[middle];[leaf];[kernel] 3|[truncated];[kernel] 16'
+		expect out.json 'count("cpu-clock") == 31, warns("deferred user call chains of 1 samples")'
+	done
+	expect_valid_reports
+}
+
 test_bad_files_name_their_cause() {
 	refused() {
 		cat >bad
@@ -151,7 +264,8 @@ test_bad_files_name_their_cause() {
 	echo hello there | refused neither
 	printf 2ELIFREP | refused big-endian
 	printf PERFFILE | refused 'another version'
-	cat <(support make_recording perf pipe=1) <(head -c 64 /dev/zero) | refused corrupt
+	support make_recording perf pipe=1 >whole
+	cat <(head -c 304 whole) <(head -c 64 /dev/zero) | refused corrupt
 	support make_recording perf attr=56 | refused corrupt
 	support make_recording i915 version=2 | refused 'version 2'
 	support make_recording i915 format=7 | refused 'format is 7'
@@ -173,6 +287,16 @@ test_gpu_wraps() {
 	wraps format=12 id=0x7d40 ticks=0x123456789
 	expect_valid_reports
 	support make_recording i915 lost=2 | says 'lost reports 2 times' kpshim import - >/dev/null
+}
+
+test_gpu_dumps_of_the_circular_buffer() {
+	for options in ticks=0x200000000 ticks=0xffff0000 'format=12 id=0x7d40 shift=1 ticks=0x123456789'; do
+		read -ra options <<<"$options"
+		for before in 0 1 6 10; do
+			support make_recording i915 dump=$before "${options[@]}" | kpshim import -
+		done >reports
+		expect_all reports '.[0].contexts[0].start_ns == 1000001000000, (map([.contexts, .totals]) | unique | length == 1), .[].warnings == []'
+	done
 }
 
 test_gpu_metrics() {
