@@ -120,9 +120,8 @@ static int run(int argc, char **argv)
 const struct kp_command kp_import_command = {
 	"import", "turn a perf.data or i915-perf recording into a report",
 	" FILE [OPTION...]\n\n"
-	"Tells the kind of recording by its content; - is stdin. FILE may be from 'perf record' "
-	"or\n"
-	"'perf stat record', or the directory from 'perf record --threads'.\n\n"
+	"Tells the kind of recording by its content; - is stdin. FILE may be from\n"
+	"'perf record' or 'perf stat record', or the directory from 'perf record --threads'.\n\n"
 	"  -o, --output FILE   (stdout)\n"
 	"  --metrics XML       evaluate the metric set of a GPU recording, from Intel's oa-*.xml\n",
 	run

@@ -138,8 +138,7 @@ static void keep_waiting(struct kp_deferred *generation, const struct kp_waiting
 	generation->waiting_size += sizeof(*copy) + copy->sample.chain.left;
 }
 
-/* Forgets the older generation's chains. Its samples wait on, the latest first, while there is
- * room. */
+/* Forgets the older generation's chains. The latest samples wait on, as far as there is room. */
 static void begin_generation(struct kp_perf_data *data, bool may_wait)
 {
 	struct kp_deferred next = { 0 }, *now = &data->deferred[0];

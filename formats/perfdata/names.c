@@ -55,8 +55,7 @@ static void take_formats(struct kp_perf_data *data, const char *system, struct k
 
 void kp_perf_name_tracepoints(struct kp_perf_data *data, struct kp_bytes bytes)
 {
-	/* The magic and version; the byte order, a long's size and a page's; two headers' formats.
-	 */
+	/* The magic and version; the byte order and two sizes; two headers' formats. */
 	take_until(&bytes, '\0');
 	kp_take(&bytes, 6);
 	for (int i = 0; i < 2; i++) {

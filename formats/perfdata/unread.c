@@ -182,9 +182,8 @@ static const char *reason_for_none(const struct kp_perf_data *data, size_t event
 	if (facts->has_samples || facts->was_read)
 		return NULL;
 	if (facts->has_trace || (data->unread.topics >> TRACE & 1 && attr->type >= PERF_TYPE_MAX))
-		return "it wrote a hardware trace (AUX), which kpshim does not decode; 'perf "
-		       "inject "
-		       "--itrace' makes samples of it";
+		return "it wrote a hardware trace (AUX), which kpshim does not decode; "
+		       "'perf inject --itrace' makes samples of it";
 	if (!attr->sample_period)
 		return "it was counted and not sampled, and no sample has its count";
 	if (data->unread.nr_unknown && !data->has_samples)

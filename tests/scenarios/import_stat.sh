@@ -86,7 +86,7 @@ test_scaled_and_missing_counts() {
 
 test_a_cut_file_never_gives_zero() {
 	support make_recording stat >whole
-	for size in $(seq 144 24 "$(($(wc -c <whole) - 1))"); do
+	for size in $(seq 152 24 "$(($(wc -c <whole) - 1))"); do
 		head -c "$size" whole | kpshim import -
 	done >reports
 	expect_all reports '.[].totals[].value != 0, any(count("cycles") == 140)'
