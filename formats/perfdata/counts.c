@@ -166,7 +166,8 @@ static void explain_totals(struct kp_perf_data *data, bool ends_early)
 
 		data->report->events.items[i].status = "counted";
 		if (data->facts.items[i].is_anonymous)
-			kp_perf_make_unavailable(data, i, "perf measured it itself, and stored it without an id");
+			kp_perf_make_unavailable(
+				data, i, "perf measured it itself, and stored it without an id");
 		else if (!was_read[i])
 			kp_perf_make_unavailable(data, i,
 						 ends_early ? "the file ends before its count"

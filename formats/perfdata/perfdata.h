@@ -71,7 +71,7 @@ struct kp_perf_group {
 struct kp_event_facts {
 	struct kp_bytes cpu_map; /* if it has its own */
 	bool has_samples, has_trace;
-	bool was_read; /* in another event's samples */
+	bool was_read;	   /* in another event's samples */
 	bool is_anonymous; /* perf's own, of which all records have the id 0 */
 };
 
