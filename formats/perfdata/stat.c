@@ -97,9 +97,9 @@ static void add_masked_cpus(struct kp_arena *arena, struct cpu_map *map, struct 
 
 	const struct kp_bytes mask = kp_take_array(&bytes, nr_words, word_size);
 
-	for (uint16_t cpu = 0; cpu < KP_MIN(8 * mask.left, KP_MAX_PERF_CPUS); cpu++)
+	for (size_t cpu = 0; cpu < KP_MIN(8 * mask.left, KP_MAX_PERF_CPUS); cpu++)
 		if (mask.at[cpu / 8] >> cpu % 8 & 1)
-			*kp_push(arena, map) = cpu;
+			*kp_push(arena, map) = (uint16_t)cpu;
 }
 
 static struct cpu_map decode_cpus(struct kp_arena *arena, struct kp_bytes bytes)
