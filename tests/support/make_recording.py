@@ -81,9 +81,9 @@ def perf():
     return header + words(100, 101) + table + data + words(start + len(data) + 16, len(name)) + name
 
 
-def event(kind, config, ids, layout=PLAIN, period=1000, branches=0):
-    # The flags are sample_id_all and exclude_guest.
-    attr = struct.pack("<II", kind, 112) + words(config, period, layout, 0, 1 << 18 | 1 << 20, 0, 0, 0, branches)
+def event(kind, config, ids, layout=PLAIN, period=1000, branches=0, flags=0):
+    # All have the flags sample_id_all and exclude_guest.
+    attr = struct.pack("<II", kind, 112) + words(config, period, layout, 0, 1 << 18 | 1 << 20 | flags, 0, 0, 0, branches)
     return record(64, attr.ljust(112, b"\0") + words(*ids))
 
 
@@ -126,7 +126,7 @@ def deferred():
         return side_record(22, words(cookie) + chain(*frames), tid)
 
     others = b"".join(waiting(100 + number, 0) + user_part(100 + number, LEAF, MIDDLE, OUTER) for number in range(option("gap", 0)))
-    return (PIPE + event(1, 0, [1], PLAIN | CALLCHAIN) + process() + waiting(7, 1) + waiting(7, 2) + waiting(7, 4, tid=10) + others
+    return (PIPE + event(1, 0, [1], PLAIN | CALLCHAIN, flags=3 << 38) + process() + waiting(7, 1) + waiting(7, 2) + waiting(7, 4, tid=10) + others
             + user_part(7, MIDDLE, OUTER, tid=10) + user_part(7, LEAF, MIDDLE, OUTER) + user_part(8, OUTER) + waiting(8, 8) + waiting(9, 16))
 
 
