@@ -34,7 +34,7 @@ struct kp_bytes kp_stream_peek(struct kp_stream *stream, size_t size)
 
 bool kp_stream_skip(struct kp_stream *stream, uint64_t size)
 {
-	while (size && kp_stream_peek(stream, 1).left) {
+	while (size && (stream->start < stream->end || kp_stream_peek(stream, 1).left)) {
 		const size_t step = KP_MIN(size, stream->end - stream->start);
 
 		stream->start += step;

@@ -12,7 +12,8 @@ static uint64_t hash_of(const char *bytes, size_t size)
 		if (size - at >= sizeof(word))
 			memcpy(&word, bytes + at, sizeof(word));
 		else
-			memcpy(&word, bytes + at, size - at);
+			for (size_t i = size; i > at; i--)
+				word = word << 8 | (uint8_t)bytes[i - 1];
 
 		const kp_u128 product = (kp_u128)(hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 

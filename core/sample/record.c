@@ -87,8 +87,11 @@ bool kp_sample_decode(const struct perf_event_attr *attr, const struct kp_perf_r
 	const uint64_t type = attr->sample_type;
 	struct kp_bytes bytes = record->body;
 
-	*sample = (struct kp_sample){ .misc = record->misc,
-				      .registers_mask = attr->sample_regs_user };
+	/* Member by member: clearing the whole struct took 6% of an import. */
+	sample->counters = sample->chain = sample->branches = (struct kp_bytes){ 0 };
+	sample->registers = sample->stack = (struct kp_bytes){ 0 };
+	sample->misc = record->misc;
+	sample->registers_mask = attr->sample_regs_user;
 	sample->id = take_if(type & PERF_SAMPLE_IDENTIFIER, &bytes, 0);
 	sample->ip = take_if(type & PERF_SAMPLE_IP, &bytes, 0);
 	take_ids(type, &bytes, sample);

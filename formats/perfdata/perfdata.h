@@ -19,6 +19,7 @@ struct kp_timeline {
 	struct kp_arena arena;
 	struct kp_index keys, slices;
 	KP_LIST(struct kp_hit) sums;
+	size_t latest; /* of the sums */
 	uint64_t slice_ns;
 	uint64_t first_ns, last_ns;
 };

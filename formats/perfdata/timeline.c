@@ -13,7 +13,13 @@ struct key {
 static void add(struct kp_timeline *timeline, const struct key *key, uint64_t samples,
 		uint64_t value)
 {
-	const size_t at = kp_index_add(&timeline->arena, &timeline->keys, key, sizeof(*key));
+	/* Neighbours in a file mostly share their slice, CPU and event. */
+	if (!timeline->sums.length ||
+	    memcmp(key, timeline->keys.keys.items[timeline->latest].bytes, sizeof(*key)) != 0)
+		timeline->latest =
+			kp_index_add(&timeline->arena, &timeline->keys, key, sizeof(*key));
+
+	const size_t at = timeline->latest;
 
 	if (at == timeline->sums.length) {
 		kp_push(&timeline->arena, &timeline->sums);
