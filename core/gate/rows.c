@@ -97,7 +97,7 @@ static void match_leftovers(struct kp_arena *arena, struct candidates *all, enum
 		const uint64_t key = key_of(candidate->series[side]->name, likeness, &words[!side]);
 		const size_t at = kp_index_add(arena, &keys, &key, sizeof(key));
 
-		if (at == groups.length)
+		if (at >= groups.length)
 			kp_push(arena, &groups);
 		groups.items[at].last[side] = candidate;
 		groups.items[at].nr[side]++;
