@@ -87,6 +87,22 @@ const char *kp_show_count(struct kp_arena *arena, const struct kp_column *event,
 				: kp_show_amount(arena, kp_count_real(event, count), event->unit));
 }
 
+const char *kp_show_metric(struct kp_arena *arena, const struct kp_metric *metric, const char *unit)
+{
+	const double amount = metric->is_integer ? (double)metric->integer : metric->real;
+
+	if (kp_equal(unit, "ns") || kp_equal(unit, "bytes"))
+		return kp_show_amount(arena, amount, unit);
+	if (kp_equal(unit, "us"))
+		return kp_show_amount(arena, 1000 * amount, "ns");
+	if (kp_equal(unit, "hz"))
+		return in_steps(arena, amount, 1000, (const char *[]){ "Hz", "kHz", "MHz", "GHz" });
+	if (kp_equal(unit, "percent"))
+		return kp_print(arena, "%.1f%%", amount);
+	return metric->is_integer ? kp_show_amount(arena, amount, NULL)
+				  : kp_print(arena, "%.2f", amount);
+}
+
 const char *kp_show_number_of(struct kp_arena *arena, size_t number, const char *noun)
 {
 	return kp_print(arena, "%zu %s%s", number, noun,

@@ -72,6 +72,10 @@ void kp_merge_head(struct kp_merge *merge, const struct kp_report *from, int64_t
 		merged->lost_records =
 			KP_MIN(KP_MAX(merged->lost_records, 0), INT64_MAX - from->lost_records) +
 			from->lost_records;
+	kp_each(unit, &from->metric_units)
+		if (!kp_metric_unit(merged, unit->key))
+			*kp_push(&merged->arena, &merged->metric_units) =
+				(struct kp_tag){ keep(merge, unit->key), keep(merge, unit->value) };
 	kp_each(warning, &from->warnings)
 		kp_merge_warn(merge, *warning);
 }

@@ -151,6 +151,14 @@ bool kp_report_counts_idle_time(const struct kp_report *report)
 	return report->target && kp_after(report->target, "CPUs ");
 }
 
+const char *kp_metric_unit(const struct kp_report *report, const char *metric)
+{
+	kp_each(unit, &report->metric_units)
+		if (kp_equal(unit->key, metric))
+			return unit->value;
+	return NULL;
+}
+
 bool kp_report_is_simulated(const struct kp_report *report)
 {
 	kp_each(event, &report->events)

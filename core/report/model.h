@@ -76,6 +76,8 @@ const char *kp_row_command(const struct kp_strings *words, char text[KP_COMMAND_
 /* Whether all its rows are of the process that it describes. */
 bool kp_report_is_one_process(const struct kp_report *report);
 
+/* NULL if the report does not say. */
+const char *kp_metric_unit(const struct kp_report *report, const char *metric);
 /* The count in its event's unit. */
 double kp_count_real(const struct kp_column *event, const struct kp_count *count);
 /* Nanoseconds since 1970, or KP_NONE. */

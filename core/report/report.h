@@ -193,6 +193,7 @@ struct kp_report {
 	struct kp_process process;
 	struct kp_host host;
 	struct kp_tags tags;
+	struct kp_tags metric_units; /* by the metric's name, as its definition spells them */
 	struct kp_columns events;
 	struct kp_count *totals;
 	struct kp_count *unattributed; /* NULL in a report without threads */

@@ -40,6 +40,7 @@ bool kp_gpu_value(const struct kp_gpu *gpu, const char *name, uint64_t *value);
 struct kp_gpu_metric {
 	const char *name, *equation, *availability;
 	bool is_real;
+	const char *unit;
 };
 
 struct kp_gpu_metrics {

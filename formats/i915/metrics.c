@@ -57,7 +57,8 @@ static void start_element(void *context, const char *name, const char **attribut
 			kp_arena_copy(search->arena, attribute(attributes, "symbol_name")),
 			kp_arena_copy(search->arena, attribute(attributes, "equation")),
 			kp_arena_copy(search->arena, attribute(attributes, "availability")),
-			kp_equal_any_case(attribute(attributes, "data_type"), "float")
+			kp_equal_any_case(attribute(attributes, "data_type"), "float"),
+			kp_arena_copy(search->arena, attribute(attributes, "units"))
 		};
 }
 
@@ -102,6 +103,10 @@ int kp_gpu_read_metrics(struct kp_import *import, const struct kp_gpu *gpu,
 	if (metrics->length > MAX_METRICS)
 		return kp_fail(&import->err, -E2BIG, "the metric set has more than %d counters",
 			       MAX_METRICS);
+	kp_each(metric, metrics)
+		if (*metric->unit)
+			*kp_push(search.arena, &import->report.metric_units) =
+				(struct kp_tag){ metric->name, metric->unit };
 	if (search.found == BY_NAME)
 		kp_report_warn(&import->report, "the metric set's uuid differs from the "
 						"recording's, so its equations may not fit");

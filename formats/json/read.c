@@ -167,6 +167,18 @@ static struct kp_row *read_leaf(struct reader *reader, const json_t *object, str
 	return row;
 }
 
+static void read_tags(struct reader *reader, const json_t *owner, const char *key,
+		      struct kp_tags *tags)
+{
+	json_t *object = member(reader, owner, key, JSON_OBJECT, false), *value;
+	struct kp_arena *arena = &reader->report->arena;
+	const char *name;
+
+	json_object_foreach(object, name, value)
+		*kp_push(arena, tags) = (struct kp_tag){ kp_arena_copy(arena, name),
+							 text_member(reader, object, name, true) };
+}
+
 static void read_leaves(struct reader *reader, const json_t *owner, const char *key,
 			struct kp_rows *rows)
 {
@@ -240,8 +252,6 @@ static void read_events(struct reader *reader, const json_t *array)
 static int read_head(struct reader *reader, const json_t *document)
 {
 	struct kp_report *report = reader->report;
-	const char *key;
-	json_t *tags = member(reader, document, "tags", JSON_OBJECT, false), *value;
 
 	if (!kp_equal(json_string_value(json_object_get(document, "format")), KP_FORMAT_NAME))
 		return kp_fail(reader->err, -EINVAL,
@@ -265,10 +275,8 @@ static int read_head(struct reader *reader, const json_t *document)
 		    kp_process_fields, &report->process);
 	read_fields(reader, member(reader, document, "host", JSON_OBJECT, false), kp_host_fields,
 		    &report->host);
-	json_object_foreach(tags, key, value)
-		*kp_push(&report->arena, &report->tags) =
-			(struct kp_tag){ kp_arena_copy(&report->arena, key),
-					 text_member(reader, tags, key, true) };
+	read_tags(reader, document, "tags", &report->tags);
+	read_tags(reader, document, "metric_units", &report->metric_units);
 	read_events(reader, member(reader, document, "events", JSON_ARRAY, true));
 	report->totals = kp_counts_new(report);
 	return 0;

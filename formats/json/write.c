@@ -319,6 +319,15 @@ static void put_threads(struct writer *writer)
 	end_items(writer, length);
 }
 
+static void put_tags(struct writer *writer, const char *key, const struct kp_tags *tags)
+{
+	json_t *object = json_object();
+
+	kp_each(tag, tags)
+		set_named(writer, object, tag->key, text_value(tag->value));
+	put_member(writer, key, object);
+}
+
 static void put_head(struct writer *writer)
 {
 	const struct kp_report *report = writer->report;
@@ -334,12 +343,9 @@ static void put_head(struct writer *writer)
 	put_member(writer, "final", json_boolean(report->final));
 	put_member(writer, "process", fields_value(writer, kp_process_fields, &report->process));
 	put_member(writer, "host", fields_value(writer, kp_host_fields, &report->host));
-
-	json_t *tags = json_object();
-
-	kp_each(tag, &report->tags)
-		set_named(writer, tags, tag->key, text_value(tag->value));
-	put_member(writer, "tags", tags);
+	put_tags(writer, "tags", &report->tags);
+	if (report->metric_units.length)
+		put_tags(writer, "metric_units", &report->metric_units);
 	put_key(writer, "events");
 	for (size_t i = 0; i < report->events.length; i++)
 		put_item(writer, i,

@@ -270,10 +270,8 @@ static void add_row(const struct layout *layout, const struct kp_row *row)
 			kp_table_cell(table, KP_NORMAL, NULL);
 		else
 			kp_table_cell(table, KP_ACCENT,
-				      metric->is_integer
-					      ? kp_show_amount(&table->arena,
-							       (double)metric->integer, NULL)
-					      : kp_print(&table->arena, "%.2f", metric->real));
+				      kp_show_metric(&table->arena, metric,
+						     kp_metric_unit(report, metric->name)));
 	}
 }
 

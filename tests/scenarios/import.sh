@@ -304,6 +304,9 @@ test_gpu_metrics() {
 	support make_recording xml >set.xml
 	kpshim import gpu --metrics set.xml >out.json
 	expect out.json '.contexts[0].metrics == {Ns: 3e6, Busy: (10 / 24), Twice: 6e6}'
+	kpshim report --json out.json >merged.json
+	expect merged.json '.metric_units == {Ns: "ns", Busy: "percent"}'
+	prints '3.00 ms  0.4%' kpshim report merged.json
 	must_fail 2 'depends on itself' kpshim import gpu --metrics <(support make_recording xml 'equation=$Twice')
 	must_fail 2 "evaluated at 'UADD'" kpshim import gpu --metrics <(support make_recording xml 'equation=1 UADD')
 	must_fail 2 'not valid XML' kpshim import gpu --metrics <(head -c 99 set.xml)

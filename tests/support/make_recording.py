@@ -196,7 +196,8 @@ def xml():
                 "Busy": ("float", "A 0 READ 100 UMUL GPU_CLOCK 0 READ FDIV $EuCoresTotalCount FDIV", "$SubsliceMask 0x4 AND"),
                 "Twice": ("uint64", OPTIONS.get("equation", "$Ns 2 UMUL"), "true"),
                 "Absent": ("uint64", "1", "$SliceMask 2 AND")}
-    body = "".join(f'<counter symbol_name="{name}" data_type="{kind}" equation="{equation}" availability="{when}"/>\n' for name, (kind, equation, when) in counters.items())
+    units = {"Ns": "ns", "Busy": "percent"}
+    body = "".join(f'<counter symbol_name="{name}" units="{units.get(name, "")}" data_type="{kind}" equation="{equation}" availability="{when}"/>\n' for name, (kind, equation, when) in counters.items())
     return f'<metrics>\n<set symbol_name="RenderBasic" hw_config_guid="1234">\n{body}</set>\n</metrics>\n'.encode()
 
 
