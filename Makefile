@@ -72,7 +72,7 @@ $(BUILD)/obj/command/%.o: %.c | $(BUILD)/obj/command.checked
 	@mkdir -p $(@D)
 	$(COMPILE) $(SOURCE_WARNINGS) $(DEFINES) -c -o $@ $<
 
-$(call objects,command,formats/html/page.c): $(wildcard formats/html/*.html formats/html/*.css formats/html/*.js)
+$(call objects,command,formats/html/page.c): $(wildcard $(addprefix formats/html/,*.html *.css *.js */*.js))
 
 $(BUILD)/examples/%: examples/%.c
 	@mkdir -p $(@D)

@@ -19,7 +19,8 @@ struct format {
 	bool groups_threads_only;
 	bool names_results; /* so it gives each command its own */
 	bool needs_functions;
-	bool takes_mixed; /* it can tell simulated counts from real ones */
+	bool groups_itself; /* so it takes single threads, whatever --by says */
+	bool takes_mixed;   /* it can tell simulated counts from real ones */
 };
 
 static struct kp_inputs inputs;
@@ -56,15 +57,6 @@ static void write_trace(const struct kp_export *export)
 			kp_show_amount(&kp_scratch, (double)trace.shortest_wait_ns, "ns"));
 	kp_tell("the trace's clock is %s", trace.clock ? trace.clock : "monotonic");
 	kp_trace_finish(&trace);
-}
-
-static void write_page(const struct kp_export *export)
-{
-	KP_LIST(const struct kp_report *) reports = { 0 };
-
-	kp_each(result, &export->results)
-		*kp_push(&kp_scratch, &reports) = result->report;
-	kp_write_page(export->file, reports.items, reports.length, NULL);
 }
 
 /* The help, the checks of options and bash's completion all come from here. */
@@ -108,8 +100,9 @@ static const struct format formats[] = {
 	  .needs_functions = true },
 	{ .name = "html",
 	  .help = "one page that works offline",
-	  .write = write_page,
-	  .by = KP_BY_THREAD,
+	  .write = kp_write_report_page,
+	  .by = KP_NR_GROUPINGS,
+	  .groups_itself = true,
 	  .takes_mixed = true,
 	  .takes_by = true },
 };
@@ -286,7 +279,7 @@ static int run(int argc, char **argv)
 		kp_refuse_overwrite(output, input->path);
 	export.by = export.by == KP_NR_GROUPINGS ? format->by : export.by;
 	inputs.catalog.splits_commands = format->names_results && !name;
-	export.report = kp_inputs_merge(&inputs, export.by);
+	export.report = kp_inputs_merge(&inputs, format->groups_itself ? KP_BY_THREAD : export.by);
 	export.event = kp_option_event("--event", event, export.report);
 	kp_inputs_describe(&inputs, "read ");
 	kp_inputs_note_ongoing(&inputs, &inputs.merge.report);

@@ -80,7 +80,7 @@ static void show(const struct kp_trend *trend, int format, size_t top)
 		json_dumpf(kp_trend_json(trend), stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 		putchar('\n');
 	} else if (format == 'w') {
-		kp_write_page(stdout, NULL, 0, json_pack("{so}", "trend", kp_trend_json(trend)));
+		kp_write_trend_page(stdout, kp_trend_json(trend));
 	} else {
 		kp_trend_print(trend, &terminal, top);
 	}

@@ -97,8 +97,7 @@ int kp_show_verdict(const struct kp_gate *gate, const struct kp_showing *showing
 		json_dumpf(kp_gate_json(gate), stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 		putchar('\n');
 	} else if (showing->format == 'w') {
-		kp_write_page(stdout, first->reports, is_suite ? 0 : 2,
-			      json_pack("{so}", "comparison", kp_gate_json(gate)));
+		kp_write_gate_page(stdout, gate, is_suite);
 	} else if (!is_suite) {
 		kp_comparison_print(first, &terminal, showing->format == 'm');
 	} else if (showing->format == 'm') {

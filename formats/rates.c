@@ -49,8 +49,7 @@ static void put_span(const struct kp_rates *rates, const struct kp_track *track,
 		rates->put(rates->context, track, track->span.end_ns, 0);
 }
 
-/* As when two snapshots come together, or a run ends just after an interval. */
-static bool is_sliver(struct kp_span span, struct kp_span neighbour)
+bool kp_is_sliver(struct kp_span span, struct kp_span neighbour)
 {
 	return length_of(span) <= 0 || (!span.is_exact && length_of(span) < SHORT_SPAN_NS &&
 					length_of(span) < SHORT_SPAN_PART * length_of(neighbour));
@@ -61,7 +60,7 @@ static void add_span(const struct kp_rates *rates, struct kp_track *track, struc
 {
 	const bool follows = track->is_open && span.start_ns <= track->span.end_ns;
 
-	if (follows && (is_sliver(span, track->span) || is_sliver(track->span, span))) {
+	if (follows && (kp_is_sliver(span, track->span) || kp_is_sliver(track->span, span))) {
 		track->span.end_ns = KP_MAX(track->span.end_ns, span.end_ns);
 		track->amount += amount;
 		return;

@@ -8,6 +8,9 @@ struct kp_span {
 	bool is_exact; /* its amounts belong to it, however short it is */
 };
 
+/* As when two snapshots come together, or a run ends just after an interval. */
+bool kp_is_sliver(struct kp_span span, struct kp_span neighbour);
+
 struct kp_track {
 	int64_t pid;
 	const char *name, *unit;

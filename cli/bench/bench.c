@@ -224,7 +224,7 @@ static void write_results(const struct kp_gate *gate)
 	kp_suite_markdown(gate, file.stream);
 	kp_file_finish(&file);
 	file = kp_file_create(kp_store_path("result.html"));
-	kp_write_page(file.stream, NULL, 0, json_pack("{so}", "comparison", kp_gate_json(gate)));
+	kp_write_gate_page(file.stream, gate, true);
 	kp_file_finish(&file);
 	file = kp_file_create(kp_store_path("comparison.txt"));
 	kp_suite_print(gate, &(struct kp_terminal){

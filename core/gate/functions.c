@@ -195,3 +195,59 @@ struct kp_movers kp_moved_functions(struct kp_comparison *comparison,
 	}
 	return movers;
 }
+
+struct renaming {
+	struct tally tally;
+	const struct kp_profiles *profiles;
+	struct kp_index frames; /* by side, and by the addresses of a name and its module */
+	struct kp_strings names;
+};
+
+static const char *module_in(const struct renaming *renaming, size_t side, const char *frame)
+{
+	struct kp_arena *arena = renaming->tally.arena;
+
+	if (!frame || *frame != '[' || !kp_ends_with(frame, "]"))
+		return NULL;
+	return module_key(arena, renaming->profiles, side,
+			  kp_arena_format(arena, "%.*s", (int)strlen(frame) - 2, frame + 1));
+}
+
+static const char *shared_frame(struct renaming *renaming, size_t side, const char *frame,
+				const char *module_frame)
+{
+	struct kp_arena *arena = renaming->tally.arena;
+	const uintptr_t key[] = { side, (uintptr_t)frame, (uintptr_t)module_frame };
+	const size_t at = kp_index_add(arena, &renaming->frames, key, sizeof(key));
+
+	if (at == renaming->names.length) {
+		const char *own = module_in(renaming, side, frame),
+			   *module = module_in(renaming, side, module_frame);
+
+		kp_strings_add(arena, &renaming->names,
+			       own ? kp_arena_format(arena, "[%s]", own)
+				   : shared_name(&renaming->tally, module ? module : "", frame));
+	}
+	return renaming->names.items[at];
+}
+
+void kp_shared_stacks(struct kp_comparison *comparison, struct kp_stacks shared[2])
+{
+	const struct kp_profiles profiles = kp_profiles_of(comparison);
+	struct renaming renaming = { .tally.arena = &comparison->arena, .profiles = &profiles };
+
+	for (size_t side = 0; side < 2; side++)
+		note_overloads(&renaming.tally, side, &profiles);
+	for (size_t side = 0; side < 2; side++) {
+		const bool is_exact = kp_report_is_simulated(comparison->reports[side]);
+
+		kp_each(stack, &comparison->reports[side]->stacks) {
+			struct kp_strings *names = kp_push(&comparison->arena, &shared[side]);
+
+			kp_each(frame, stack)
+				kp_strings_add(&comparison->arena, names,
+					       shared_frame(&renaming, side, *frame,
+							    is_exact ? *stack->items : NULL));
+		}
+	}
+}

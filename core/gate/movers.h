@@ -32,3 +32,5 @@ bool kp_has_functions(const struct kp_comparison *comparison, const struct kp_fi
 struct kp_movers kp_moved_functions(struct kp_comparison *comparison,
 				    const struct kp_finding *total,
 				    const struct kp_profiles *profiles);
+/* Appends each side's stacks, under the names by which the two sides' functions are matched. */
+void kp_shared_stacks(struct kp_comparison *comparison, struct kp_stacks shared[2]);

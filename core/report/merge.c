@@ -241,6 +241,8 @@ static void add_thread(const struct input *in, const struct kp_row *row, struct 
 
 	const size_t at = group_of(in, &member);
 
+	if (merge->memberships)
+		merge->memberships[row - in->report->threads.items] = at;
 	if (at == merged->threads.length) {
 		member.counts = kp_counts_new(merged);
 		*kp_push(&merged->arena, &merged->threads) = member;

@@ -11,6 +11,7 @@ struct kp_merge {
 	struct kp_index texts, groups, inner_rows, stacks;
 	KP_LIST(size_t) positions;     /* of inner rows and weights in their lists, by key */
 	KP_LIST(struct kp_load) loads; /* of each group's teams */
+	size_t *memberships; /* if set, takes the group of each thread of the next report */
 	size_t nr_with_event[KP_MAX_REPORT_EVENTS]; /* among reports of the shim */
 	size_t nr_from_shim;
 	size_t lead;

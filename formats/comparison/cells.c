@@ -135,7 +135,7 @@ static const char *show_interval(struct kp_arena *arena, const struct kp_finding
 				    finding->is_exact));
 }
 
-static const char *show_verdict(const struct kp_finding *finding)
+const char *kp_finding_verdict(const struct kp_finding *finding)
 {
 	if (finding->limit)
 		return kp_verdict_names[finding->verdict];
@@ -204,7 +204,7 @@ void kp_fill_findings(struct kp_table *table, const struct kp_comparison *compar
 		kp_table_cell(table, KP_NORMAL, finding->label);
 		kp_finding_cells(table, finding, true);
 		kp_table_cell(table, finding->limit ? verdict_styles[finding->verdict] : KP_DIM,
-			      show_verdict(finding));
+			      kp_finding_verdict(finding));
 	}
 }
 
@@ -286,7 +286,7 @@ void kp_benchmark_cells(struct kp_table *table, const struct kp_comparison *comp
 			      ? kp_print(&table->arena, "%zu", finding->shift.nr_runs)
 			      : NULL);
 	kp_table_cell(table, standing ? kp_standing_style(comparison) : KP_DIM,
-		      standing ? standing : show_verdict(finding));
+		      standing ? standing : kp_finding_verdict(finding));
 }
 
 const char *kp_comparison_line(struct kp_arena *arena, const struct kp_comparison *comparison)

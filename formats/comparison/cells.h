@@ -17,6 +17,11 @@ const char *kp_gate_outcome(struct kp_arena *arena, const struct kp_gate *gate,
 			    enum kp_style *style);
 const char *kp_gate_method(struct kp_arena *arena, const struct kp_gate *gate);
 
+/* How one comparison's numbers came about, in a sentence or two. */
+const char *kp_comparison_method(struct kp_arena *arena, const struct kp_comparison *comparison);
+/* Without a limit, "higher" or "lower" if that is certain, or else NULL. */
+const char *kp_finding_verdict(const struct kp_finding *finding);
+
 /* From the base to the limit. `in_full` adds the difference of exact counts. */
 void kp_finding_columns(struct kp_table *table, bool has_base);
 void kp_finding_cells(struct kp_table *table, const struct kp_finding *finding, bool in_full);

@@ -3,7 +3,7 @@
 /* With these at their longest, the Markdown still fits a comment. */
 #define MOST_MARKDOWN_MOVERS 100
 
-static const char *show_method(struct kp_arena *arena, const struct kp_comparison *comparison)
+const char *kp_comparison_method(struct kp_arena *arena, const struct kp_comparison *comparison)
 {
 	const struct kp_finding *finding = kp_deciding_finding(comparison);
 	const size_t nr_base = kp_comparison_rounds(comparison, 0, NULL),
@@ -20,6 +20,11 @@ static const char *show_method(struct kp_arena *arena, const struct kp_compariso
 				simulator ? ", from " : "", simulator ? simulator : "",
 				KP_MAX(nr_base, nr_new) > 1 ? " " : "",
 				KP_MAX(nr_base, nr_new) > 1 ? medians : "");
+	if (finding && finding->shift.method == KP_PAIRS)
+		return kp_print(arena,
+				"Means of %zu pairs of runs, less the fifth that rose most and the "
+				"fifth that fell most.",
+				finding->shift.nr_runs);
 	if (KP_MIN(nr_base, nr_new) > 1)
 		return medians;
 	if (finding && finding->shift.method != KP_PLAIN)
@@ -58,6 +63,6 @@ void kp_comparison_print(const struct kp_comparison *comparison, const struct kp
 		kp_table_print(&movers, terminal);
 	}
 	fputc('\n', terminal->file);
-	kp_put_sentence(terminal, as_markdown, KP_DIM, show_method(arena, comparison));
+	kp_put_sentence(terminal, as_markdown, KP_DIM, kp_comparison_method(arena, comparison));
 	kp_put_remarks(comparison, terminal, as_markdown);
 }

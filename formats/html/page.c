@@ -1,10 +1,12 @@
 #include "formats/html/page.h"
 
-#include "core/report/derived.h"
-#include "core/sample/demangle.h"
+#include "formats/html/hints.h"
 #include "formats/json/json.h"
 
 #include <string.h>
+
+/* A browser would take too long over more threads, so the page gets groups in their place. */
+#define MOST_THREADS 50000
 
 #define INCLUDE(file) ".incbin \"formats/html/" file "\"\n"
 /* Global, as LTO may put the assembly and its users in different objects. */
@@ -14,10 +16,43 @@
 	extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(kp_page_markup, INCLUDE("page.html"));
-EMBED(kp_page_style, INCLUDE("page.css"));
+EMBED(kp_page_style, INCLUDE("page.css") INCLUDE("charts.css"));
+/* clang-format off */
 EMBED(kp_page_script,
-      INCLUDE("base.js") INCLUDE("table.js") INCLUDE("charts.js") INCLUDE("flame.js")
-	      INCLUDE("comparison.js") INCLUDE("trend.js") INCLUDE("main.js"));
+      INCLUDE("parts/dom.js")
+      INCLUDE("parts/numbers.js")
+      INCLUDE("parts/counts.js")
+      INCLUDE("parts/escape.js")
+      INCLUDE("parts/view.js")
+      INCLUDE("parts/fit.js")
+      INCLUDE("parts/table.js")
+      INCLUDE("parts/columns.js")
+      INCLUDE("parts/ticks.js")
+      INCLUDE("parts/plot.js")
+      INCLUDE("parts/steps.js")
+      INCLUDE("parts/stacks.js")
+      INCLUDE("parts/flame.js")
+      INCLUDE("views/heading.js")
+      INCLUDE("views/totals.js")
+      INCLUDE("views/life.js")
+      INCLUDE("views/functions.js")
+      INCLUDE("views/profile.js")
+      INCLUDE("views/waits.js")
+      INCLUDE("views/threads.js")
+      INCLUDE("views/regions.js")
+      INCLUDE("views/cpus.js")
+      INCLUDE("views/rates.js")
+      INCLUDE("views/lifetimes.js")
+      INCLUDE("views/gpu.js")
+      INCLUDE("views/notes.js")
+      INCLUDE("views/report.js")
+      INCLUDE("views/spread.js")
+      INCLUDE("views/difference.js")
+      INCLUDE("views/comparison.js")
+      INCLUDE("views/suite.js")
+      INCLUDE("views/trend.js")
+      INCLUDE("main.js"));
+/* clang-format on */
 
 /* With no "<" in it, the data cannot end its script element. */
 static int put_data(const char *bytes, size_t size, void *file)
@@ -29,42 +64,6 @@ static int put_data(const char *bytes, size_t size, void *file)
 			fputc_unlocked(*byte, file);
 	}
 	return 0;
-}
-
-static json_t *terms_of(const struct kp_share *share)
-{
-	json_t *terms = json_array();
-
-	kp_each_in(term, share->terms, share->nr_terms)
-		json_array_append_new(terms, json_pack("[Iff]", (json_int_t)term->event,
-						       term->above, term->below));
-	return terms;
-}
-
-/* What the page would otherwise have to work out a second way. */
-static json_t *hints_for(const struct kp_report *report)
-{
-	KP_CLEANUP(kp_arena_deinit) struct kp_arena arena = { 0 };
-	json_t *ratios = json_array(), *names = json_object();
-
-	for (size_t i = 0; i < report->events.length; i++) {
-		const struct kp_ratio ratio = kp_ratio_for(report, i);
-
-		json_array_append_new(ratios,
-				      ratio.label ? json_pack("{sssIsfsbso}", "label", ratio.label,
-							      "divisor", (json_int_t)ratio.divisor,
-							      "factor", ratio.factor, "percent",
-							      ratio.is_percent, "terms",
-							      terms_of(&ratio.share))
-						  : json_null());
-	}
-	kp_each(row, &report->threads)
-		if (row->start_routine && !json_object_get(names, row->start_routine))
-			json_object_set_new(names, row->start_routine,
-					    kp_json_text(kp_demangle(&arena, row->start_routine)));
-	return json_pack("{sosIsoso}", "title", kp_json_text(kp_report_name(report, &arena)),
-			 "lead", (json_int_t)kp_report_lead_event(report), "ratios", ratios,
-			 "routines", names);
 }
 
 /* Writes the markup up to `mark`, and gives what follows that. */
@@ -82,39 +81,78 @@ static void put_value(FILE *file, json_t *value)
 	json_decref(value);
 }
 
-static void put_report(FILE *file, const struct kp_report *report)
+/* The files become one module, in which none has to import another's names. */
+static void put_script(FILE *file)
 {
-	json_t *lists = kp_report_is_simulated(report)
-				? json_pack("{so}", "functions",
-					    kp_functions_json(report, KP_NOT_FOUND, SIZE_MAX))
-				: NULL;
+	const char *rest = kp_page_script;
 
-	kp_json_write(report, &(struct kp_json_output){ .sink = put_data,
-							.context = file,
-							.one_line = true,
-							.lists = lists });
-	json_decref(lists);
+	while (strstr(rest, "\nimport "))
+		rest = strchr(put_until(file, rest, "\nimport "), ';') + 1;
+	fputs(rest, file);
 }
 
-void kp_write_page(FILE *file, const struct kp_report *const *reports, size_t nr_reports,
-		   json_t *more)
+static void put_side(FILE *file, const struct kp_report *report, enum kp_grouping by, bool is_first)
+{
+	const bool folds = report->threads.length > MOST_THREADS && by != KP_BY_THREAD;
+	const enum kp_grouping rows_by = !folds ? KP_BY_THREAD : by <= KP_BY_RANK ? by : KP_BY_NAME;
+	struct kp_report shown = *report;
+	struct kp_merge merge;
+
+	if (folds) {
+		shown.threads = kp_regroup(&merge, report, rows_by)->threads;
+		shown.stacks = merge.report.stacks;
+	}
+	fputs(is_first ? "{\"hints\": " : ", {\"hints\": ", file);
+	put_value(file, kp_report_hints(&shown, rows_by));
+	fputs(", \"report\": ", file);
+	kp_json_write(&shown, &(struct kp_json_output){
+				      .sink = put_data, .context = file, .one_line = true });
+	fputs("}", file);
+	if (folds)
+		kp_report_deinit(&merge.report);
+}
+
+/* Gives the markup that follows the data. */
+static const char *begin_page(FILE *file)
 {
 	const char *rest = put_until(file, kp_page_markup, "/*style*/");
 
 	fputs(kp_page_style, file);
 	rest = put_until(file, rest, "/*data*/");
 	fputs("{\"sides\": [", file);
-	for (size_t i = 0; i < nr_reports; i++) {
-		fputs(i ? ", {\"hints\": " : "{\"hints\": ", file);
-		put_value(file, hints_for(reports[i]));
-		fputs(", \"report\": ", file);
-		put_report(file, reports[i]);
-		fputs("}", file);
-	}
-	fputs("], \"more\": ", file);
-	put_value(file, more ? more : json_object());
+	return rest;
+}
+
+static void end_page(FILE *file, const char *rest, const char *key, json_t *value)
+{
+	fprintf(file, "], \"%s\": ", key);
+	put_value(file, value);
 	fputs("}", file);
 	rest = put_until(file, rest, "/*script*/");
-	fputs(kp_page_script, file);
+	put_script(file);
 	fputs(rest, file);
+}
+
+void kp_write_report_page(const struct kp_export *export)
+{
+	const char *rest = begin_page(export->file);
+
+	kp_each(result, &export->results)
+		put_side(export->file, result->report, export->by, result == export->results.items);
+	end_page(export->file, rest, "by",
+		 kp_json_text(export->by < KP_NR_GROUPINGS ? kp_grouping_names[export->by] : NULL));
+}
+
+void kp_write_gate_page(FILE *file, const struct kp_gate *gate, bool is_suite)
+{
+	const char *rest = begin_page(file);
+
+	for (size_t side = 0; !is_suite && side < 2; side++)
+		put_side(file, gate->benchmarks.items->reports[side], KP_NR_GROUPINGS, !side);
+	end_page(file, rest, "gate", kp_gate_hints(gate));
+}
+
+void kp_write_trend_page(FILE *file, json_t *trend)
+{
+	end_page(file, begin_page(file), "trend", trend);
 }

@@ -1,12 +1,14 @@
-/* One HTML page that works offline. */
+/* One HTML page that works offline. docs/page.md says what it shows. */
 #pragma once
 
-#include "core/report/report.h"
+#include "core/gate/gate.h"
+#include "formats/exports.h"
 
 #include <jansson.h>
-#include <stdio.h>
 
-/* Reports side by side. `more` is NULL, or an object with a `comparison` or a `trend`; it is
- * consumed. */
-void kp_write_page(FILE *file, const struct kp_report *const *reports, size_t nr_reports,
-		   json_t *more);
+/* The results are merged by thread. The page opens as `by` says, unless that is KP_NR_GROUPINGS. */
+void kp_write_report_page(const struct kp_export *export);
+/* A suite has a row for each benchmark. Otherwise, both runs of the only one are shown too. */
+void kp_write_gate_page(FILE *file, const struct kp_gate *gate, bool is_suite);
+/* Consumes `trend`. */
+void kp_write_trend_page(FILE *file, json_t *trend);

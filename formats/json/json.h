@@ -27,6 +27,8 @@ int kp_json_write(const struct kp_report *report, const struct kp_json_output *o
 /* One line of an interval log. The first also holds the head of the report. */
 int kp_json_write_interval(const struct kp_report *report, const struct kp_row *row, bool is_first,
 			   const struct kp_json_output *output);
+/* One row with all that it holds. */
+json_t *kp_row_json(const struct kp_report *report, const struct kp_row *row);
 /* Any bytes as a JSON string; NULL as null. */
 json_t *kp_json_text(const char *text);
 

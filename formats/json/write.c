@@ -411,6 +411,11 @@ int kp_json_write_interval(const struct kp_report *report, const struct kp_row *
 	return writer.error;
 }
 
+json_t *kp_row_json(const struct kp_report *report, const struct kp_row *row)
+{
+	return row_value(&(struct writer){ .report = report }, row);
+}
+
 json_t *kp_json_text(const char *text)
 {
 	return text ? text_value(text) : json_null();

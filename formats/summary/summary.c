@@ -3,6 +3,7 @@
 #include "core/report/derived.h"
 #include "core/report/life.h"
 #include "core/sample/demangle.h"
+#include "formats/peaks.h"
 
 #include <math.h>
 #include <string.h>
@@ -137,14 +138,18 @@ static void fill_rates(const struct kp_report *report, size_t event, double *rat
 
 /* Idle threads have no rows in intervals, so the most blocked one is not known. */
 static const char *owner_of_peak(struct kp_arena *arena, const struct kp_report *report,
-				 size_t event, size_t part, size_t nr_parts)
+				 size_t event, const struct kp_peak *peak)
 {
-	const size_t length = report->intervals.length;
-
 	return kp_equal(report->events.items[event].name, "blocked-time")
 		       ? NULL
-		       : kp_owner_label(arena, report, event, part * length / nr_parts,
-					(part + 1) * length / nr_parts);
+		       : kp_owner_label(arena, report, event, peak->first, peak->end);
+}
+
+static const char *show_rate(struct kp_arena *arena, double rate, const char *unit)
+{
+	if (rate > 0 && rate < 9.95 && (!unit || kp_equal(unit, "count")))
+		return kp_print(arena, "%.2g/s", rate);
+	return kp_print(arena, "%s/s", kp_show_amount(arena, rate, unit));
 }
 
 static size_t spark_length(const struct kp_view *view)
@@ -173,22 +178,17 @@ static void show_intervals(const struct kp_view *view)
 	kp_table_column(&table, "peak", KP_RIGHT);
 	kp_table_column(&table, "most of it by", KP_SHRINKS | KP_LONG | KP_KEEPS_END | KP_SPARE);
 	for (size_t i = 0; length && i < report->events.length; i++) {
-		double peak = NAN;
-		size_t at = 0;
+		const struct kp_peak peak = kp_peak_of(report, i);
 
-		fill_rates(report, i, rates, length);
-		kp_each_in(rate, rates, length)
-			peak = fmax(peak, *rate);
-		if (isnan(peak))
+		if (isnan(peak.rate))
 			continue;
-		while (rates[at] != peak)
-			at++;
+		fill_rates(report, i, rates, length);
 		kp_table_cell(&table, KP_NORMAL, report->events.items[i].name);
 		kp_table_cell(&table, KP_ACCENT,
 			      kp_sparkline(view->terminal, &table.arena, rates, length));
-		kp_table_cellf(&table, KP_NORMAL, "%s/s",
-			       kp_show_amount(&table.arena, peak, report->events.items[i].unit));
-		kp_table_cell(&table, KP_DIM, owner_of_peak(&table.arena, report, i, at, length));
+		kp_table_cell(&table, KP_NORMAL,
+			      show_rate(&table.arena, peak.rate, report->events.items[i].unit));
+		kp_table_cell(&table, KP_DIM, owner_of_peak(&table.arena, report, i, &peak));
 	}
 	kp_table_print(&table, view->terminal);
 }

@@ -15,7 +15,7 @@ static void compare_with_itself(struct kp_report *report, const struct kp_termin
 	kp_gate_judge(&gate, true);
 	kp_suite_print(&gate, terminal);
 	kp_suite_markdown(&gate, terminal->file);
-	json_decref(kp_gate_json(&gate));
+	kp_write_gate_page(terminal->file, &gate, true);
 	kp_arena_deinit(&gate.benchmarks.items->arena);
 	kp_arena_deinit(&gate.arena);
 }
@@ -23,8 +23,8 @@ static void compare_with_itself(struct kp_report *report, const struct kp_termin
 static void write_every_way(const struct kp_report *report, enum kp_grouping by, FILE *nowhere)
 {
 	static void (*const writers[])(const struct kp_export *) = {
-		kp_write_csv,	 kp_write_perf_stat,  kp_write_bencher,
-		kp_write_github, kp_write_prometheus, kp_write_folded
+		kp_write_csv,	     kp_write_perf_stat, kp_write_bencher,    kp_write_github,
+		kp_write_prometheus, kp_write_folded,	 kp_write_report_page
 	};
 	const struct kp_terminal terminal = { nowhere, 60, 24, true, true };
 	struct kp_trace trace = { .file = nowhere };
@@ -46,7 +46,6 @@ static void write_every_way(const struct kp_report *report, enum kp_grouping by,
 			{ &(struct kp_result){ merged, "name", "signal 9" }, 1, 1 },
 			by,
 			KP_NOT_FOUND });
-	kp_write_page(nowhere, (const struct kp_report *[]){ merged }, 1, NULL);
 	kp_trace_add(&trace, report);
 	kp_trace_finish(&trace);
 	kp_report_deinit(&merge.report);

@@ -122,7 +122,7 @@ on_terminal() {
 	script -qec "stty cols $1 rows 40; TERM=xterm ${*:2}" /dev/null | tr -d '\r'
 }
 
-# browse PAGE STEP...    A step is a key, some typing, a colour scheme, or JavaScript that must be true.
+# browse PAGE STEP...    A step is a click, a key, some typing, or JavaScript that must be true: see browser.js.
 browse() {
 	need chromium node
 	node "$ROOT/tests/support/browser.js" "$@"
