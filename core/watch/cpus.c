@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+#define MOST_READINGS 4
+/* A tenth of the shortest interval. */
+#define SLACK_NS 100000
+
 static const char elsewhere[] =
 	"its PMU counts on none of these CPUs: see its cpumask in " KP_SYSFS_PMUS;
 
@@ -12,7 +16,7 @@ static const char elsewhere[] =
 struct layer {
 	struct kp_plan plan;
 	struct kp_counters counters;
-	uint64_t *previous;
+	uint64_t *previous, *now;
 };
 
 struct cpu {
@@ -81,6 +85,7 @@ static void open_layer(struct kp_watch *watch, struct layer *layer, const struct
 
 	kp_plan_make(&layer->plan, events, &options, &report->arena, &layer->counters, &warnings);
 	layer->previous = kp_arena_alloc(&report->arena, layer->plan.nr_words * sizeof(uint64_t));
+	layer->now = kp_arena_alloc(&report->arena, layer->plan.nr_words * sizeof(uint64_t));
 	kp_each(warning, &warnings)
 		if (!kp_strings_have(&report->warnings, *warning))
 			kp_strings_add(&report->arena, &report->warnings, *warning);
@@ -120,16 +125,44 @@ static void start(struct kp_watch *watch)
 			kp_counters_switch(&layer->counters, true);
 }
 
+static void read_all(struct kp_watch *watch)
+{
+	kp_each_in(cpu, (struct cpu *)watch->state, watch->report.cpus.length) {
+		kp_each_in(layer, cpu->layers, cpu->nr_layers) {
+			memset(layer->now, 0, layer->plan.nr_words * sizeof(*layer->now));
+			kp_counters_read(&layer->counters, layer->now);
+		}
+	}
+}
+
+/* If we were held up, the counts belong to a later time. The interval then ends at a new reading.
+ */
+static void read_in_time(struct kp_watch *watch)
+{
+	struct kp_row *change = &watch->change;
+
+	for (int nr_readings = 1;; nr_readings++) {
+		read_all(watch);
+
+		const int64_t now_ns = kp_clock_ns(CLOCK_MONOTONIC) -
+				       watch->report.process.started_monotonic_ns,
+			      took_ns = now_ns - change->end_ns;
+
+		watch->quickest_ns = KP_MIN(watch->quickest_ns, took_ns);
+		if (took_ns <= 2 * watch->quickest_ns + SLACK_NS || nr_readings == MOST_READINGS)
+			return;
+		watch->report.process.elapsed_ns = change->end_ns = now_ns;
+	}
+}
+
 static void add_layer(struct layer *layer, struct kp_count *counts)
 {
 	const struct kp_plan *plan = &layer->plan;
-	uint64_t now[KP_MAX_WORDS], change[KP_MAX_WORDS];
+	uint64_t change[KP_MAX_WORDS];
 
-	memset(now, 0, plan->nr_words * sizeof(*now));
 	memset(change, 0, plan->nr_words * sizeof(*change));
-	kp_counters_read(&layer->counters, now);
-	kp_groups_sum(plan, change, change, now, layer->previous);
-	memcpy(layer->previous, now, plan->nr_words * sizeof(*now));
+	kp_groups_sum(plan, change, change, layer->now, layer->previous);
+	memcpy(layer->previous, layer->now, plan->nr_words * sizeof(*layer->now));
 	for (size_t i = 0; i < plan->events.length; i++) {
 		const char *problem = plan->events.items[i].problem;
 		const struct kp_count count = problem == elsewhere ? KP_EMPTY_SUM
@@ -144,6 +177,7 @@ static void measure(struct kp_watch *watch)
 {
 	struct kp_report *report = &watch->report;
 
+	read_in_time(watch);
 	kp_each_in(count, watch->change.counts, report->events.length)
 		*count = KP_EMPTY_SUM;
 	for (size_t i = 0; i < report->cpus.length; i++) {
@@ -195,6 +229,7 @@ int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err)
 		return ret;
 	drop_default_waits(&watch->events);
 	watch->watcher = &watcher;
+	watch->quickest_ns = INT64_MAX;
 	watch->state = kp_arena_alloc(&watch->report.arena, numbers.length * sizeof(struct cpu));
 	for (size_t i = 0; i < numbers.length; i++)
 		open_cpu(watch, (struct cpu *)watch->state + i, numbers.items[i]);

@@ -67,6 +67,7 @@ struct kp_watch {
 	struct kp_count *sums;	    /* of all intervals */
 	const struct rusage *usage; /* the child's, once it has been waited for */
 	int patience_ms;	    /* kp_watch_poll() is due after this long at most; or 0 */
+	int64_t quickest_ns;	    /* of all readings of CPUs */
 	size_t nr_kept;		    /* intervals, ever */
 	KP_LIST(struct kp_count *) spare_counts; /* of the threads of old intervals */
 	const struct kp_watcher *watcher;

@@ -16,7 +16,8 @@
 	extern const char name[] __attribute__((visibility("hidden")))
 
 EMBED(kp_page_markup, INCLUDE("page.html"));
-EMBED(kp_page_style, INCLUDE("page.css") INCLUDE("charts.css"));
+EMBED(kp_page_style,
+      INCLUDE("page.css") INCLUDE("cards.css") INCLUDE("tables.css") INCLUDE("charts.css"));
 /* clang-format off */
 EMBED(kp_page_script,
       INCLUDE("parts/dom.js")

@@ -92,7 +92,7 @@ function faults() {
   const outgrown = all("table").filter((table) => table.offsetWidth > table.parentElement.clientWidth + 1);
   return [
     ...nodes
-      .filter((node) => /NaN|undefined|Infinity|\bnull\b|\[object/.test(node.data))
+      .filter((node) => /NaN|undefined|Infinity|(?<!\/)\bnull\b|\[object/.test(node.data))
       .map((node) => `no number: ${node.data}`),
     ...nodes.filter(isCut).map((node) => `cut: ${node.data}`),
     ...nodes.filter((node) => contrast(node.parentElement) < 4.5).map((node) => `faint: ${node.data}`),
@@ -105,7 +105,9 @@ function faults() {
     ...outgrown.map((table) => `too wide: ${table.tHead.innerText}`),
     ...overlappingLabels().map((label) => `overlaps: ${label.innerText}`),
     ...(document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : []),
-  ].slice(0, 10);
+  ]
+    .slice(0, 10)
+    .map((fault) => fault.slice(0, 100));
 }
 
-Object.assign(window, { all, text, named, part, titles, rows, chart, faults });
+void Object.assign(window, { all, text, named, part, titles, rows, chart, faults });

@@ -115,7 +115,7 @@ function movedTable(benchmark, find) {
       style: () => "dim",
       rank: new Set(benchmark.moved.map((row) => row.event)).size > 1 ? 1 : 6,
     }),
-    level("base", 3),
+    level("base", 4),
     level("new", 3),
     {
       title: "difference",

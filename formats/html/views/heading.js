@@ -19,7 +19,7 @@ export function factsOf({ report, hints }) {
     host.simulator && `simulated by ${host.simulator}`,
     host.name,
     host.cpu,
-    process.started_at,
+    process.started_at?.replace(/^(.{10})T(.{8}).*Z$/, "$1 $2 UTC"),
     ...Object.entries(report.tags ?? {}).map(([key, value]) => `${key}=${value}`),
   ];
   return element("p", { class: "facts" }, facts.filter(Boolean).join(" · "));

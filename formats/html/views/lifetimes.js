@@ -67,7 +67,11 @@ function laneOf({ label, rows, strength }, place) {
 
 function laneBlock(lanes, origin) {
   const range = rangeOf(lanes);
-  const axis = axisBetween(range.start - origin, range.end - origin, { unit: "ns" });
+  const isFromStart = range.start - origin < range.length;
+  const axis = axisBetween(isFromStart ? Math.min(range.start - origin, 0) : range.start - origin, range.end - origin, {
+    unit: "ns",
+    steps: 5,
+  });
   const time = labeller(range.end - origin, Math.max(range.length, 1) / 300, "ns");
   const nodes = lanes.map((lane) => laneOf(lane, (ns) => axis.place(ns - origin)));
   const readout = element("p", { class: "readout" });

@@ -110,7 +110,7 @@ function rateCharts(view) {
   const isKnown = (event) => intervals.some((interval) => amountOf(interval.counters, event) != null);
   const events = report.events.filter((event) => isKnown(event) && !(chosen?.threads && SLEEP_EVENTS.has(event.name)));
   const [from, to] = [smallest(intervals, (row) => row.start_ns), largest(intervals, (row) => row.end_ns)].map((ns) =>
-    showAmount(ns - origin, "ns"),
+    ns === origin ? "0" : showAmount(ns - origin, "ns"),
   );
   return [
     chosen && element("p", { class: "scope" }, `Only ${chosen.label}`),

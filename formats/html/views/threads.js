@@ -139,6 +139,7 @@ export function threadsView(view) {
   const node = section(
     "Threads",
     buttons.length > 1 &&
+      (report.threads.length > 1 || view.by) &&
       element(
         "div",
         { class: "switch", role: "group", "aria-label": "Group by" },

@@ -26,13 +26,13 @@ function allRuns(view, event) {
   const values = view.hints.repeats[event.name];
   if (view.chosen || !Array.isArray(values)) return null;
   const [middle, low, high] = [median(values), smallest(values, Number), largest(values, Number)].map((value) =>
-    showOf(event, value),
+    element("span", null, showOf(event, value)),
   );
   return element(
     "span",
     { class: "runs" },
     `${numberOf(values.length, "run")}: `,
-    low === high ? `all ${low}` : `median ${middle}, from ${low} to ${high}`,
+    low.textContent === high.textContent ? ["all ", low] : ["median ", middle, ", from ", low, " to ", high],
   );
 }
 
