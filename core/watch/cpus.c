@@ -147,9 +147,11 @@ static void read_in_time(struct kp_watch *watch)
 		const int64_t now_ns = kp_clock_ns(CLOCK_MONOTONIC) -
 				       watch->report.process.started_monotonic_ns,
 			      took_ns = now_ns - change->end_ns;
+		const bool is_in_time = took_ns <= 2 * watch->quickest_ns + SLACK_NS;
 
-		watch->quickest_ns = KP_MIN(watch->quickest_ns, took_ns);
-		if (took_ns <= 2 * watch->quickest_ns + SLACK_NS || nr_readings == MOST_READINGS)
+		if (!watch->quickest_ns || took_ns < watch->quickest_ns)
+			watch->quickest_ns = took_ns;
+		if (is_in_time || nr_readings == MOST_READINGS)
 			return;
 		watch->report.process.elapsed_ns = change->end_ns = now_ns;
 	}
@@ -229,7 +231,6 @@ int kp_watch_cpus(struct kp_watch *watch, struct kp_error *err)
 		return ret;
 	drop_default_waits(&watch->events);
 	watch->watcher = &watcher;
-	watch->quickest_ns = INT64_MAX;
 	watch->state = kp_arena_alloc(&watch->report.arena, numbers.length * sizeof(struct cpu));
 	for (size_t i = 0; i < numbers.length; i++)
 		open_cpu(watch, (struct cpu *)watch->state + i, numbers.items[i]);

@@ -24,6 +24,7 @@ EMBED(kp_page_script,
       INCLUDE("parts/numbers.js")
       INCLUDE("parts/counts.js")
       INCLUDE("parts/escape.js")
+      INCLUDE("parts/labels.js")
       INCLUDE("parts/view.js")
       INCLUDE("parts/fit.js")
       INCLUDE("parts/table.js")

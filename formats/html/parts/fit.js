@@ -13,14 +13,14 @@ function naturalWidths(table) {
   return widths;
 }
 
-// The first column is the name, which can wrap. `ranks` has 0 for a column that must stay.
+// The first column is the name, which can wrap. `ranks` has 0 for a column that must stay, and Infinity for one that never does.
 export function fittingColumns(table, ranks) {
   const widths = naturalWidths(table);
   const width = table.parentElement.clientWidth;
   const fitting = new Set([0]);
   let room = width - Math.min(widths[0], Math.max(LEAST_NAME_WIDTH, NAME_SHARE * width));
   for (const at of [...ranks.keys()].slice(1).sort((a, b) => ranks[a] - ranks[b])) {
-    if (ranks[at] > 0 && widths[at] > room) continue;
+    if (ranks[at] === Infinity || (ranks[at] > 0 && widths[at] > room)) continue;
     fitting.add(at);
     room -= widths[at];
   }

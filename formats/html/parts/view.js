@@ -1,11 +1,12 @@
 // One report, and what the reader has chosen in it. Its sections follow those choices.
 import { element, fill } from "./dom.js";
+import { shortLabels } from "./labels.js";
 
 // `chosen` is null, or has a `label`, a `row` with its counters, and either `threads` or a `cpu`.
 // `event` is the position of the event whose stacks are shown, and `sought` a function to find in them.
 export function makeView({ report, hints }, by) {
-  report.threads.forEach((row, i) => {
-    row.label = hints.labels[i];
+  shortLabels(hints.labels).forEach((label, i) => {
+    Object.assign(report.threads[i], { label, wholeLabel: hints.labels[i] });
   });
   return { report, hints, by, chosen: null, event: hints.profiled, sought: null, followers: [] };
 }

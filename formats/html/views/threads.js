@@ -2,6 +2,7 @@
 import { counterColumns, counterNotes } from "../parts/columns.js";
 import { sumCounters } from "../parts/counts.js";
 import { element, fill, note, section } from "../parts/dom.js";
+import { shortLabels } from "../parts/labels.js";
 import { numberOf, showWhole, sumOf } from "../parts/numbers.js";
 import { idColumn, sortableTable, textColumn } from "../parts/table.js";
 import { onChange, threadChoice, threadLabel, toggleChoice } from "../parts/view.js";
@@ -24,10 +25,19 @@ function firstGrouping({ report, hints, by }) {
 }
 
 function groupRows({ report, hints }, by) {
-  return hints.groupings[by].map(({ label, members, sum }) => {
+  const labels = shortLabels(hints.groupings[by].map(({ label }) => label));
+  return hints.groupings[by].map(({ label: wholeLabel, members, sum }, i) => {
     const threads = members.map((at) => report.threads[at]);
     const { counters, metrics, pid } = sum ?? threads[0];
-    return { label, counters, metrics, threads, pid: by === "process" ? pid : null, nr_threads: sizeOf(threads) };
+    return {
+      label: labels[i],
+      wholeLabel,
+      counters,
+      metrics,
+      threads,
+      pid: by === "process" ? pid : null,
+      nr_threads: sizeOf(threads),
+    };
   });
 }
 
@@ -40,6 +50,7 @@ function groupChoice(row, by) {
 function threadKeys({ report, hints }) {
   const varying = (key) =>
     report.threads.some((row) => row[key] !== report.threads[0][key]) ? (row) => row[key] : () => null;
+  const command = varying("command");
   const dim = (rank) => ({ style: () => "dim", rank });
   return {
     before: [
@@ -50,7 +61,7 @@ function threadKeys({ report, hints }) {
       idColumn("pid", varying("pid"), dim(7)),
     ],
     after: [
-      textColumn("command", varying("command"), dim(10)),
+      textColumn("command", (row) => (row.label === row.wholeLabel ? command(row) : null), dim(10)),
       textColumn("created from", (row) => hints.creators[row.created_at], dim(8)),
     ],
   };
@@ -76,6 +87,10 @@ function threadTable(view, rows, by, choiceOf) {
     ...others,
     { title: "imbalance", value: imbalance, show: (row) => imbalance(row) && `${imbalance(row).toFixed(2)}×`, rank: 7 },
     ...keys.after,
+    textColumn("in full", (row) => (row.label === row.wholeLabel ? null : row.wholeLabel), {
+      style: () => "dim",
+      rank: Infinity,
+    }),
   ];
   const noun = isGrouped ? by : "thread";
   const table = sortableTable({

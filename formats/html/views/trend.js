@@ -153,6 +153,15 @@ function benchmarkTrend(trend, name, all) {
   return section(name, charts(all.filter(isShown)), stepTable(trend, all), steady.length > 0 && rest);
 }
 
+function largestStep(all) {
+  const size = ({ step }) => Math.abs(step.change_percent ?? Number.MAX_VALUE);
+  const steps = all.flatMap((series) => series.steps.map((step) => ({ series, step })));
+  if (!steps.length) return "";
+  const [{ series, step }] = steps.sort((a, b) => size(b) - size(a));
+  const lead = steps.length > 1 ? "The largest step" : "The step";
+  return ` ${lead} is ${showChange(step)} in ${series.event} of ${series.benchmark}, at ${shortTag(step.tag)}.`;
+}
+
 function trendBanner({ series }, benchmarks) {
   const nrMoved = benchmarks.filter(([, all]) => all.some(hasMoved)).length;
   const nrDrifting = series.filter(({ drift }) => drift).length;
@@ -167,7 +176,7 @@ function trendBanner({ series }, benchmarks) {
   return notice(
     "verdict unsure",
     `${nrMoved} of ${numberOf(benchmarks.length, "benchmark")} moved:`,
-    `${found.filter(Boolean).join(", ")}.`,
+    `${found.filter(Boolean).join(", ")}.${largestStep(series)}`,
   );
 }
 
