@@ -21,6 +21,7 @@ function eventColumns(view, position, rank) {
   const ratio = view.hints.ratios[position];
   const figure = (row) => ratioOf(view, position, row.counters);
   const value = (row) => amountOf(row.counters, event);
+  const isOneOfSeveral = view.hints.ratios.some((other) => other !== ratio && other?.label === ratio?.label);
   return [
     {
       title: event.name,
@@ -31,11 +32,11 @@ function eventColumns(view, position, rank) {
       rank: rank > 0 && ratio?.terms.length ? 8 : rank,
     },
     {
-      title: ratio?.label,
+      title: isOneOfSeveral ? `${ratio?.label} of ${event.name}` : ratio?.label,
       value: figure,
       show: (row) => showRatio(ratio, figure(row)),
       style: () => "figure",
-      rank: 4,
+      rank: isOneOfSeveral ? 5 : 4,
     },
   ];
 }
@@ -61,7 +62,7 @@ export function counterColumns(view) {
   return { lead, share, others: [figure, ...others] };
 }
 
-function reasonNotes(report, rows, noun) {
+function reasonNotes(report, rows) {
   const counted = report.events.filter((event) => amountOf(report.totals, event) != null);
   const unknown = counted.flatMap((event) =>
     rows.filter((row) => row.counters[event.name]?.value === null).map((row) => ({ event, row })),
@@ -73,7 +74,7 @@ function reasonNotes(report, rows, noun) {
   const notes = [...reasons].slice(0, MOST_REASONS).map(([reason, cases]) => {
     const names = new Set(cases.map(({ event }) => event.name));
     return note(
-      `n/a in ${[...names].join(", ")}, for ${numberOf(new Set(cases.map(({ row }) => row)).size, noun)}: ${reason}`,
+      `n/a in ${[...names].join(", ")}, for ${numberOf(new Set(cases.map(({ row }) => row)).size, "row")}: ${reason}`,
     );
   });
   return [
@@ -83,7 +84,7 @@ function reasonNotes(report, rows, noun) {
 }
 
 // Why cells read n/a, and what the marks in others mean.
-export function counterNotes({ report }, rows, noun) {
+export function counterNotes({ report }, rows) {
   const some = (test) => rows.some((row) => report.events.some((event) => test(row.counters[event.name])));
   const marks = [
     some((count) => markOf(count) === "≥") && "≥ marks a count that misses some work.",
@@ -91,5 +92,5 @@ export function counterNotes({ report }, rows, noun) {
     some(isScaled) &&
       "A share in brackets is how long the event had a counter; the count is scaled up to the whole time.",
   ].filter(Boolean);
-  return [marks.length > 0 && note(marks.join(" ")), reasonNotes(report, rows, noun)];
+  return [marks.length > 0 && note(marks.join(" ")), reasonNotes(report, rows)];
 }

@@ -12,7 +12,10 @@ function withOnly(words, isKept) {
 function shortLines(lines) {
   const uses = new Map();
   for (const line of lines) for (const word of new Set(line.split(" "))) uses.set(word, (uses.get(word) ?? 0) + 1);
-  const isBetter = (word, best) => (uses.get(word) - uses.get(best) || word.length - best.length) < 0;
+  // An option or an absolute path, which may be a temporary file's, says less than an input's name.
+  const isVague = (word) => /^[-/]/.test(word);
+  const isBetter = (word, best) =>
+    (uses.get(word) - uses.get(best) || isVague(word) - isVague(best) || word.length - best.length) < 0;
   return lines.map((line) => {
     if (line.length <= LONGEST_LABEL) return line;
     if (lines.length === 1) return `${[...line].slice(0, LONGEST_LABEL).join("")}…`;

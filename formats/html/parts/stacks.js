@@ -7,6 +7,11 @@ export const OTHER_FUNCTIONS = "(other functions)";
 // Frames that stand for no code.
 export const MARKS = new Set(["[truncated]", "[lost]", "[kernel]", "[unknown]", OTHER_FUNCTIONS]);
 
+// Code without a symbol goes by its module's frame.
+export function functionLabel(name, module) {
+  return name === `[${module}]` ? `(no symbol) in ${module}` : name;
+}
+
 // The positions of the events that have stacks.
 export function profiledEvents({ report }) {
   const positions = new Set();

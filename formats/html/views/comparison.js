@@ -1,6 +1,7 @@
 // One benchmark's verdict, its totals and what moved. The words in `cells` are those of the terminal's table.
 import { element, note, notice, section } from "../parts/dom.js";
 import { showAmount, showPercentChange, showWhole, signed } from "../parts/numbers.js";
+import { functionLabel } from "../parts/stacks.js";
 import { sortableTable, textColumn } from "../parts/table.js";
 import { differenceView } from "./difference.js";
 import { spreadView } from "./spread.js";
@@ -108,7 +109,7 @@ function movedTable(benchmark, find) {
     return row.base > 0 ? showPercentChange(row.change, row.base, totalOf(row).simulated) : "from 0";
   }
   const columns = [
-    textColumn("name", (row) => (row.name === `[${row.module}]` ? "(no symbol)" : row.name)),
+    textColumn("name", (row) => functionLabel(row.name, row.module)),
     textColumn("kind", (row) => row.kind, { style: () => "dim", rank: 4 }),
     textColumn("module", (row) => row.module, { style: () => "dim" }),
     textColumn("event", (row) => row.event, {

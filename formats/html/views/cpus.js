@@ -31,5 +31,5 @@ export function cpusView(view) {
     isChosen: (row) => row === view.chosen?.row,
   });
   onChange(view, ["chosen"], table.markChosen);
-  return section("CPUs", table, counterNotes(view, cpus, "CPU"));
+  return section("CPUs", table, counterNotes(view, cpus));
 }

@@ -2,7 +2,7 @@
 import { markOf, showOf } from "../parts/counts.js";
 import { choice, element, note, section } from "../parts/dom.js";
 import { showShare, showWhole, sumOf } from "../parts/numbers.js";
-import { chosenStacks, MARKS, OTHER_FUNCTIONS, profiledEvents, WAIT_EVENT } from "../parts/stacks.js";
+import { chosenStacks, functionLabel, MARKS, OTHER_FUNCTIONS, profiledEvents, WAIT_EVENT } from "../parts/stacks.js";
 import { sortableTable, textColumn } from "../parts/table.js";
 import { change, following, onChange, scopeOf } from "../parts/view.js";
 
@@ -67,7 +67,7 @@ function functionTable(view) {
   });
   const self = share("self", 0);
   const columns = [
-    textColumn("function", (row) => (row.name === row.moduleFrame ? "(no symbol)" : row.name)),
+    textColumn("function", (row) => functionLabel(row.name, row.moduleFrame?.slice(1, -1))),
     textColumn("module", (row) => row.moduleFrame?.slice(1, -1), { style: () => "dim", rank: 3 }),
     self,
     share("total", isSimulated ? 4 : 1),

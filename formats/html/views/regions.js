@@ -68,7 +68,7 @@ function regionTable(view, by) {
     );
   return [
     sortableTable({ columns: columns.filter(Boolean), rows, noun: "region", sort: hasTimes ? elapsed : lead, sum }),
-    counterNotes(view, rows, "region"),
+    counterNotes(view, rows),
   ];
 }
 

@@ -30,7 +30,10 @@ function spreadChart(finding) {
   ]);
   const distances = (at, level) =>
     runs.map((run) => Math.abs(x.place(run.value) - at) + 10 * Math.abs(run.side.level - level));
-  const range = ({ name, values }) => `${name} ${show(smallest(values, Number))} to ${show(largest(values, Number))}`;
+  function range({ name, values }) {
+    const ends = new Set([smallest(values, Number), largest(values, Number)].map(show));
+    return `${name} ${[...ends].join(" to ")}`;
+  }
   return element(
     "div",
     { class: "chart" },

@@ -15,13 +15,14 @@ function sizeOf(rows) {
   return sumOf(rows, (row) => (row.isUnattributed ? 0 : (row.nr_threads ?? 1)));
 }
 
-// A run of many processes opens with the first grouping that makes it much shorter.
+// A run of ranks or of many processes opens with the first grouping that makes it much shorter.
 function firstGrouping({ report, hints, by }) {
   if (by === "thread" || hints.groupings[by]) return by;
   const nrProcesses = Math.max(report.nr_processes ?? 0, hints.groupings.process?.length ?? 0);
   const shortens = (key) =>
     hints.groupings[key]?.length > 1 && hints.groupings[key].length <= report.threads.length / 1.5;
-  return (nrProcesses > FEW_PROCESSES && ["rank", "program", "command", "name"].find(shortens)) || "thread";
+  if (shortens("rank")) return "rank";
+  return (nrProcesses > FEW_PROCESSES && ["program", "command", "name"].find(shortens)) || "thread";
 }
 
 function groupRows({ report, hints }, by) {
@@ -108,7 +109,7 @@ function threadTable(view, rows, by, choiceOf) {
     choose: (row) => toggleChoice(view, choiceOf(row)),
     isChosen: (row) => row === view.chosen?.row,
   });
-  return [table, counterNotes(view, rows, noun)];
+  return [table, counterNotes(view, rows)];
 }
 
 function unattributedRows({ unattributed }) {

@@ -1,7 +1,7 @@
 // A card for each total, or for each count of what was chosen.
-import { amountOf, isScaled, ratioOf, showCount, showOf, showRatio } from "../parts/counts.js";
+import { amountOf, isScaled, markOf, ratioOf, showCount, showOf, showRatio } from "../parts/counts.js";
 import { element, firstFew } from "../parts/dom.js";
-import { largest, median, numberOf, showShare, smallest } from "../parts/numbers.js";
+import { largest, median, numberOf, showShare, showWhole, smallest } from "../parts/numbers.js";
 import { following } from "../parts/view.js";
 import { lifeCard } from "./life.js";
 
@@ -46,12 +46,23 @@ export function card(title, value, ...more) {
   );
 }
 
+// Of a count that the card rounds, unless it is an estimate anyway.
+function allDigits(event, count, amount) {
+  const isRounded = (event.unit ?? "count") === "count" && showOf(event, amount) !== showWhole(amount);
+  return isRounded && Number.isInteger(amount) && !isScaled(count) && !markOf(count) && showWhole(amount);
+}
+
 function eventCard(view, counters, event) {
   const { report, hints, chosen } = view;
   const position = report.events.indexOf(event);
   const figure = ratioOf(view, position, counters, chosen ? undefined : report.process?.elapsed_ns);
-  const share = chosen && showShare(amountOf(counters, event), amountOf(report.totals, event));
-  const remarks = [share && `${share} of the total`, ...remarksOn(event, counters[event.name])];
+  const amount = amountOf(counters, event);
+  const share = chosen && showShare(amount, amountOf(report.totals, event));
+  const remarks = [
+    allDigits(event, counters[event.name], amount),
+    share && `${share} of the total`,
+    ...remarksOn(event, counters[event.name]),
+  ];
   return card(
     event.name,
     showCount(counters, event),
@@ -61,7 +72,7 @@ function eventCard(view, counters, event) {
         { class: "figure" },
         `${showRatio(hints.ratios[position], figure)} ${hints.ratios[position].label}`,
       ),
-    element("span", { class: "dim" }, remarks.filter(Boolean).join(", ")),
+    element("span", { class: "dim" }, remarks.filter(Boolean).join(" · ")),
     allRuns(view, event),
   );
 }
