@@ -1,3 +1,4 @@
+#include "core/report/functions.h"
 #include "formats/comparison/cells.h"
 #include "formats/html/hints.h"
 #include "formats/json/json.h"
@@ -21,6 +22,21 @@ static json_t *cells_json(const struct kp_finding *finding)
 	return cells;
 }
 
+/* In the flame graph, a module goes by the name that both sides share. */
+static void add_module_frames(struct kp_arena *arena, const json_t *moved)
+{
+	for (size_t i = 0; i < json_array_size(moved); i++) {
+		json_t *mover = json_array_get(moved, i);
+		const char *module = json_string_value(json_object_get(mover, "module"));
+
+		if (module)
+			json_object_set_new(
+				mover, "module_frame",
+				kp_json_text(kp_print(arena, "[%s]",
+						      kp_lasting_module_name(arena, module))));
+	}
+}
+
 static void add_to_benchmark(json_t *benchmark, const struct kp_comparison *comparison,
 			     size_t most_stacks)
 {
@@ -30,6 +46,7 @@ static void add_to_benchmark(json_t *benchmark, const struct kp_comparison *comp
 	for (size_t i = 0; i < comparison->findings.length; i++)
 		json_object_set_new(json_array_get(findings, i), "cells",
 				    cells_json(&comparison->findings.items[i]));
+	add_module_frames(&arena, json_object_get(benchmark, "moved"));
 	if (comparison->standing == KP_COMPARED)
 		json_object_set_new(benchmark, "method",
 				    kp_json_text(kp_comparison_method(&arena, comparison)));

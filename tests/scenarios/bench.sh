@@ -45,7 +45,7 @@ test_one_table_and_one_status() {
 	verdicts '{"same": "within the limit", "allowed": "within the limit"}'
 	says 'left out' kpshim report out/new
 	must_fail 2 'matches no benchmark' kpshim bench --only x
-	browse out/result.html 'document.querySelectorAll("details").length == 2'
+	browse out/result.html 'rows("Benchmarks").map((row) => row.verdict).join() === "within the limit,within the limit"'
 }
 
 test_the_steps_of_a_benchmark() {

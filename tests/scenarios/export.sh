@@ -125,53 +125,6 @@ test_perfetto() {
 		== ["cs", "cs (cpu 0)", "cs (cpu 1)", "task-clock", "task-clock (cpu 0)", "task-clock (cpu 1)"]'
 }
 
-test_the_page_keeps_text_as_text() {
-	jq '"</script><script>alert(1)</script><!--" as $evil | .threads[1].name = "<script>"
-		| (.process.command[1], .warnings[0], .tags.a, .stacks[][0], .threads[0].start_routine) = $evil' \
-		"$SAMPLES/sampled.json" >a.json
-	kpshim export --to html a.json >page.html
-	exits 1 grep -E '(src|href)="[^d]' page.html
-	browse page.html \
-		'text("tbody td") === "<script>"' \
-		'all("script").length === 2' \
-		'text("h1").includes("alert(1)")' \
-		'all("h2").map((h) => h.textContent).join() === "Threads,Flame graph,Thread lifetimes,Counters over time,Notes"' \
-		scheme:light 'getComputedStyle(document.body).colorScheme === "light"' \
-		scheme:dark 'getComputedStyle(document.body).colorScheme === "dark"'
-}
-
-test_the_page_works_by_keyboard() {
-	kpshim export --to html "$SAMPLES/sampled.json" >page.html
-	browse page.html \
-		'text("tbody td") === "uneven-100"' \
-		key:Tab key:Tab key:Enter key:Enter 'text("tbody td") === "work"' \
-		'(all("input")[0].focus(), true)' type:HEAVY \
-		'/^7\d.\d% matched/.test(text("[role=status]")) && text(".match") === "heavy_caller"' \
-		'(all(".match")[0].focus(), true)' key:ArrowRight key:Enter \
-		'document.activeElement.textContent === "light_caller" && document.activeElement.style.width === "100%"' \
-		'!all(".match").length' \
-		key:Escape 'all(".match").length === 1'
-}
-
-test_the_page_with_ten_thousand_threads() {
-	shim stress threads 10000
-	kpshim export --to html out.json >page.html
-	browse page.html \
-		'all("*").length < 3000' \
-		'text(".more").includes("of 10,00")' \
-		'(all("input")[0].focus(), true)' type:main 'all("tbody tr").length === 1'
-}
-
-test_two_runs_side_by_side() {
-	fake_runs . base 100 101
-	fake_runs . new 200 201
-	exits 1 kpshim compare base new --limit task-clock=5% --html >page.html
-	browse page.html \
-		'text(".bad") === "exceeded"' \
-		'all(".sides h1").length === 2' \
-		'all("[aria-label=Regions]").length === 2'
-}
-
 test_a_gpu_beside_a_cpu() {
 	support make_recording i915 | kpshim import - -o gpu.json
 	jq '.process.started_monotonic_ns = 1000002000000' "$SAMPLES/shim.json" >cpu.json

@@ -285,20 +285,24 @@ test_the_page_has_functions() {
 	simulated a . 'app|<b>parse</b>|60000001' 'libz.so.1||40000000'
 	kpshim export --to html a >page.html
 	browse page.html \
-		'all("h2").map((h) => h.textContent).join() === "Threads,Flame graph,Functions,Notes"' \
-		'text("header").includes("simulated by Valgrind") && !/elapsed|samples/.test(text("main"))' \
-		'text("[aria-label=Functions] tbody").startsWith("<b>parse</b>app60,000,001")' \
-		'text("[aria-label=Functions] tbody").includes("(no symbol)libz.so.1")' \
-		'all(".flame button").some((frame) => frame.title === "<b>parse</b>: 60.0%, 60,000,001")'
+		'titles().join() === "Hottest functions,Flame graph,Threads,Notes"' \
+		'text(".facts").includes("simulated by Valgrind") && !/elapsed|samples/.test(text("main"))' \
+		'rows("Hottest functions").map((row) => [row.function, row.self]).join() === "<b>parse</b>,60.0%,(no symbol) in libz.so.1,40.0%"' \
+		'wide:rows("Hottest functions")[0].instructions === "60,000,001"' \
+		'click:named(".row button", "<b>parse")' 'text(".figures b") + text(".figures span") === "<b>parse</b>60.0%, 60,000,001"'
 }
 
 test_the_page_of_a_comparison_has_exact_amounts() {
 	usual base .
-	usual new . 12345
+	simulated new . 'app|parse|60012345' 'libz.so.1|deflate|30000000' 'libz.so.1||9998000' 'libc.so.6|parse|1000'
 	kpshim compare base new --html >page.html
 	browse page.html \
-		'text("[aria-label=Totals]").includes("100,000,000100,012,345+12,345+0.012%")' \
-		'text("[aria-label=\"What moved\"] tbody tr") === "functionparseappinstructions60,000,00060,012,345+12,345+0.021%"' \
+		'wide:Object.values(rows("Totals").find((row) => row.event === "instructions")).join(" ").includes("100,000,000 100,011,345 +11,345 +0.011%")' \
+		'rows("What moved").slice(0, 2).map((row) => [row.name, row.difference]).join() === "parse,+12,345,(no symbol) in libz.so.1,-1,000"' \
+		'click:named(".row button", "parse")' \
+		'text(".figures span") === "60,000,000 → 60,012,345: +12,345 (+0.021%)" && all(".match").length === 1' \
+		'click:named(".row button", "(no symbol)")' 'text(".figures span").startsWith("39,999,000 → 39,998,000")' \
+		'focus:all(part("Widths"))[0]' key:ArrowDown 'named(".flame button", "parse") && !named(part("Flame graph of the difference") + " button", "deflate")' \
 		'!/noise|elapsed/.test(text("main"))'
 }
 

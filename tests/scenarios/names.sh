@@ -72,7 +72,9 @@ test_exports_have_an_entry_for_each() {
 	kpshim export --to csv --by program out >table
 	expect_in table $',page-faults,benchmark\r' $',"a"""\r' $',b\r'
 	kpshim export --to html out >page.html
-	browse page.html '[...document.querySelectorAll("h1")].map((node) => node.textContent).join() == "2 benchmarks,a\",b"'
+	browse page.html \
+		'rows("Benchmarks").map((row) => row.benchmark).join() === "a\",b"' \
+		'click:named(".row button", "b")' 'named(".row button", "touch-5000") !== undefined && !named(".row button", "touch-1000")'
 }
 
 test_a_sum_never_goes_by_one_of_its_parts() {

@@ -46,8 +46,12 @@ test_the_page_shows_waits() {
 	kpshim run -q --off-cpu -o d -- blocked places
 	kpshim export --to html d >page.html
 	browse page.html \
-		'all(".flame button").some((frame) => frame.textContent === "take_lock")' \
-		'all(".controls").some((bar) => bar.textContent.includes("were blocked"))'
+		'titles()[0] === "Waits" && text(part("Flame graph")).includes("were blocked")' \
+		'rows("Waits").slice(0, 3).some((row) => /lock < take_lock/.test(row["blocked in"]) && /s$/.test(row["off CPU"]))' \
+		'click:all(".row button").find((node) => node.innerText.includes("take_nap"))' \
+		'text(".match").includes("sleep")' \
+		'click:named(".row button", "locker")' \
+		'!text(part("Waits")).includes("take_nap") && text(part("Waits")).includes("take_lock")'
 }
 
 test_a_preempted_thread_is_not_blocked() {

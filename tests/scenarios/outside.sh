@@ -1,10 +1,5 @@
 # kpshim run --outside, and kpshim watch.
 
-need_whole_cpus() {
-	need_perf
-	skip_unless 'counting whole CPUs is refused here' perf stat -a -e cpu-clock true
-}
-
 # Starts a process that touches as many pages as each line on descriptor 9 says, until that is closed.
 start_server() {
 	mkfifo in

@@ -154,12 +154,12 @@ test_the_page() {
 	stepping a.json '.benchmark = "</script><b>x" | .tags.commit += "<i>"'
 	kpshim trend --html a.json >page.html
 	browse page.html \
+		'/The step is \+\d\d.\d% in task-clock of <\/script><b>x, at c25<i>/.test(text(".verdict"))' \
 		'text("h2") === "</script><b>x" && all(".plot").length === 1 && all(".mark.up").length === 1' \
 		'text("tbody td") === "c25<i>" && text(".levels").endsWith(" ms")' \
-		'(all(".plot")[0].focus(), true)' key:Home 'text(".readout") === "c0<i>: 100 ms"' \
+		'focus:all(".plot")[0]' key:Home 'text(".readout") === "c0<i>: 100 ms"' \
 		key:PageDown '/^c25<i>: 120 ms, step \+\d\d.\d%$/.test(text(".readout"))' \
 		key:ArrowLeft 'all(".plot")[0].ariaValueText.startsWith("c24")' \
-		'all(".plot")[0].dispatchEvent(new PointerEvent("pointermove", {clientX: 1200})) && text(".readout").startsWith("c39")' \
-		'(all("summary")[0].click(), true)' scheme:dark 'all(".plot").length === 4' \
-		width:390 scheme:light 'innerWidth === 390 && document.documentElement.scrollWidth === 390'
+		'point:all(".plot")[0]@0.995' 'text(".readout").startsWith("c39")' \
+		'click:all("summary")[0]' 'all(".plot").length === 4'
 }

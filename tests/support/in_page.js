@@ -9,6 +9,13 @@ const named = (selector, words) =>
 const part = (title) => `[aria-label="${title}"]`;
 const titles = () => all("section > h2").map((node) => node.innerText);
 
+const options = (label) => [...all(part(label))[0].options].map((option) => option.text);
+
+function isInSight(node) {
+  const { top, bottom } = node.getBoundingClientRect();
+  return top > -1 && bottom < innerHeight + 1;
+}
+
 // The rows of a section's first table as they are seen, each an object with its columns' titles as keys.
 function rows(title, group = "tbody", position = 0) {
   const table = all(`${part(title)} table`)[position];
@@ -110,4 +117,4 @@ function faults() {
     .map((fault) => fault.slice(0, 100));
 }
 
-void Object.assign(window, { all, text, named, part, titles, rows, chart, faults });
+void Object.assign(window, { all, text, named, part, titles, options, isInSight, rows, chart, faults });

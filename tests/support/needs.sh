@@ -28,6 +28,11 @@ need_pmu() {
 	skip_unless 'this machine has no hardware counters' has_pmu
 }
 
+need_whole_cpus() {
+	need_perf
+	skip_unless 'counting whole CPUs is refused here' perf stat -a -e cpu-clock true
+}
+
 need_strace() {
 	need strace
 	skip_unless 'tracing is refused here' strace true

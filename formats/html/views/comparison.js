@@ -108,6 +108,10 @@ function movedTable(benchmark, find) {
     if (row.base === null || row.new === null) return row.base === null ? "new" : "gone";
     return row.base > 0 ? showPercentChange(row.change, row.base, totalOf(row).simulated) : "from 0";
   }
+  const soughtOf = (row) => ({
+    name: row.name === `[${row.module}]` ? row.module_frame : row.name,
+    moduleFrame: totalOf(row).simulated ? row.module_frame : null,
+  });
   const columns = [
     textColumn("name", (row) => functionLabel(row.name, row.module)),
     textColumn("kind", (row) => row.kind, { style: () => "dim", rank: 4 }),
@@ -131,7 +135,7 @@ function movedTable(benchmark, find) {
     columns,
     rows: benchmark.moved.map((row) => ({ ...row, isSpare: row.kind !== "function" })),
     noun: "row",
-    choose: find && ((row) => find({ name: row.name }, row.event)),
+    choose: find && ((row) => find(soughtOf(row), row.event)),
   });
 }
 
