@@ -107,7 +107,7 @@ test_a_build_opens_by_program() {
 		'text(".switch [aria-pressed=true]") === "program" && rows("Threads")[0].program === "cc1"' \
 		'rows("Threads")[0]["page-faults"] === cc1.toLocaleString("en") && parseFloat(rows("Threads")[0].share) > 40' \
 		'click:named(".row button", "cc1")' \
-		'rows("Threads", "tbody", 1).map((row) => row.thread).sort().join().replaceAll(" …", "") === [..."abcdef"].map((name) => `cc1 source-${name}.c`).join()' \
+		'rows("Threads", "tbody", 1).map((row) => row.thread.match(/^cc1 … source-(.)\.c .{0,45}$/)[1]).sort().join("") === "abcdef"' \
 		'click:named(".switch button", "command")' 'click:all(part("Filter the commands"))[0]' 'type:cc1 -Wshadow' \
 		'rows("Threads", "tfoot").map((row) => [row.command, row["page-faults"]]).join() === `Sum of 6,${cc1.toLocaleString("en")}`'
 }

@@ -1,18 +1,18 @@
 # The pages of comparisons and suites.
 
 test_a_verdict_with_the_spread_of_its_repeats() {
-	local switches='.totals["context-switches"] = {value: (if $ms % 100 == 2 then 157 else $ms % 100 + 37 end)}'
-	fake_runs "$switches" base 100 101 102 103 104
-	fake_runs "$switches" new 200 201 202 203 204
+	local faults='.totals["page-faults"] = {value: (if $ms % 100 == 2 then 157 else $ms % 100 + 37 end)}'
+	fake_runs "$faults" base 100 101 102 103 104
+	fake_runs "$faults" new 200 201 202 203 204
 	exits 1 kpshim compare base new --limit task-clock=5% --limit elapsed=1s --html >page.html
 	browse page.html \
 		'text(".verdict.bad") === "A limit was exceeded: task-clock +98.0%, from 102 ms to 202 ms. The limit is 5%."' \
 		'window.total = (event) => rows("Totals").find((row) => row.event === event), true' \
 		'total("task-clock").change === "+98.0%" && total("task-clock").verdict === "exceeded"' \
 		'/s$/.test(total("elapsed").change) && total("elapsed").verdict === "within the limit"' \
-		'wide:total("context-switches")["base, median"] === "40"' \
+		'wide:total("page-faults")["base, median"] === "40"' \
 		'text(".sides .notice").startsWith("One run of 5.")' \
-		'/157\s+5 runs: median 40, from 37 to 157/.test(named(".sides .card", "context-switches").innerText)' \
+		'/157\s+5 runs: median 40, from 37 to 157/.test(named(".sides .card", "page-faults").innerText)' \
 		'text(".chart .note") === "base 100 ms to 104 ms · new 200 ms to 204 ms"' \
 		'focus:chart("task-clock").plot' key:Home '/^base, run \d: 100 ms$/.test(chart("task-clock").readout)' \
 		'narrow:click:all(part("Totals") + " .under button").at(-1)' 'narrow:/base, median\s*102 ms/.test(text(".others"))'

@@ -1,6 +1,6 @@
 // What the steps of browser.js can call in the page.
 const all = (selector, root = document) =>
-  [...root.querySelectorAll(selector)].filter((node) => node.checkVisibility());
+  [...root.querySelectorAll(selector)].filter((node) => node.checkVisibility({ visibilityProperty: true }));
 const text = (selector) => all(selector)[0].innerText;
 // The first one that reads exactly so, or else the first that starts so.
 const named = (selector, words) =>
@@ -88,9 +88,9 @@ function isCut(node) {
 }
 
 function overlappingLabels() {
-  const overlaps = (label) =>
-    label.nextSibling && label.getBoundingClientRect().right > label.nextSibling.getBoundingClientRect().left;
-  return all(".axis span").filter(overlaps);
+  const overlaps = (label, at, labels) =>
+    at > 0 && labels[at - 1].getBoundingClientRect().right > label.getBoundingClientRect().left;
+  return all(".axis").flatMap((axis) => all("span", axis).filter(overlaps));
 }
 
 // What is wrong on any page.

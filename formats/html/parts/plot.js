@@ -1,9 +1,10 @@
 // A chart's frame: axes, and a cursor that the pointer, a finger and the keyboard move.
 import { element } from "./dom.js";
+import { widthWatcher } from "./fit.js";
 
 // Shapes are drawn in a square of this size, which is stretched to fit.
 const CANVAS = 1000;
-const EDGE = 0.07;
+const LABEL_GAP = 6;
 
 export function across(part) {
   return Number((CANVAS * part).toFixed(2));
@@ -25,13 +26,28 @@ export function canvas(...shapes) {
   );
 }
 
+// Of labels that would touch, only every second or third one shows.
+function thinOut(labels) {
+  const boxes = labels.map((label) => label.getBoundingClientRect());
+  const touches = (stride) =>
+    boxes.some((box, at) => at % stride === 0 && box.right + LABEL_GAP > (boxes[at + stride]?.left ?? Infinity));
+  let stride = 1;
+  while (touches(stride)) stride++;
+  labels.forEach((label, at) => {
+    label.style.visibility = at % stride ? "hidden" : "";
+  });
+}
+
 // Labels near an end keep inside it.
 export function axisLabels(ticks) {
-  const shift = (at) => (at < EDGE ? 0 : at > 1 - EDGE ? -100 : -50);
+  const labels = ticks.map(({ at, text }) =>
+    element("span", { style: `--at: ${100 * at}%; --half: ${text.length / 2}ch` }, text),
+  );
   return element(
     "div",
     { class: "axis" },
-    ticks.map(({ at, text }) => element("span", { style: `left: ${100 * at}%; translate: ${shift(at)}%` }, text)),
+    labels,
+    widthWatcher(() => thinOut(labels)),
   );
 }
 
