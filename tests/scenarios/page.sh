@@ -61,6 +61,17 @@ test_figures_stay_in_sight_in_a_deep_graph() {
 		'text(".figures b") === "heavy_caller" && isInSight(all(".figures")[0]) && !isInSight(named(".flame button", "all"))'
 }
 
+test_a_rare_deep_stack_waits_to_be_asked_for() {
+	jq '.threads[1].profile += [.threads[1].profile[0] + {stack: (.stacks | length), value: 1e6, samples: 1}]
+		| .stacks += [[range(100) | "level\(.)"]]' \
+		"$SAMPLES/sampled.json" >a.json
+	page_of a.json
+	browse page.html \
+		'window.height = () => all(".flame")[0].offsetHeight, height() < 500' \
+		'click:all(part("Search functions"))[0]' type:level99 'all(".match").length === 1' key:Escape 'height() < 500' \
+		'click:named("button", "Show all 100 levels")' 'height() > 2000'
+}
+
 test_a_thread_without_samples_says_so() {
 	jq 'del(.threads[0].profile) | .threads[0].counters[.events[] | select(.status == "sampled").name] = {value: 0, samples: 0}' \
 		"$SAMPLES/sampled.json" >a.json
@@ -118,12 +129,15 @@ test_ranks_and_their_regions() {
 	done
 	page_of --by region d
 	browse page.html \
-		'titles()[0] === "Regions" && rows("Regions")[0].region === "step"' \
+		'titles()[0] === "Regions" && rows("Regions")[0].region === "step" && text("h3") === "Spread over ranks"' \
 		'rows("Threads").map((row) => row.rank).slice(0, 3).join() === "10,2,1"' \
 		'focus:all(part("Rows by"))[0]' key:ArrowDown key:ArrowDown \
 		'rows("Regions").map((row) => row.rank).sort().join() === "1,10,2"' \
 		'click:named(".row button", "10")' 'rows("Regions").length === 1 && text(".choice b") === "rank 10 (3 threads)"' \
 		'click:named(".choice button", "Show all")' 'rows("Regions").length === 3'
+	kpshim report --json --by region d >merged.json
+	page_of merged.json
+	browse page.html 'rows("Regions")[0].region === "step" && !text("main").includes("Spread")'
 }
 
 test_each_thread_shows_its_life() {

@@ -8,6 +8,8 @@ const FRAME_HEIGHT = 21;
 const NARROWEST_FRAME = 0.002;
 const NARROWEST_LABEL = 0.03;
 const MOST_NARROW_FRAMES = 2000;
+const FEWEST_LEVELS = 12;
+const NAMELESS_LEVELS = 3;
 
 function nodeOf(name, stacks, parent) {
   return { name, stacks, parent, depth: parent ? parent.depth + 1 : 0, value: sumOf(stacks, (stack) => stack.value) };
@@ -40,6 +42,12 @@ function layOutFrames(zoomed, matchDepths) {
     }
   }
   return callers.concat(frames);
+}
+
+// One rare, deep stack would otherwise push the rest of the page far down.
+function usefulDepth({ zoomed }, frames, matchDepths) {
+  const named = largest(frames, ({ node, width }) => (width >= NARROWEST_LABEL ? node.depth : 0));
+  return Math.max(zoomed.depth + FEWEST_LEVELS, named + NAMELESS_LEVELS, largest([...matchDepths.values()], Number));
 }
 
 export function colourByName({ name, depth }) {
@@ -108,7 +116,11 @@ function zoomTo(flame, node, takesFocus) {
     : [];
   const matchDepths = new Map(depths.filter(([, depth]) => depth > 0));
   flame.zoomed = node;
-  flame.frames = node.value > 0 ? layOutFrames(node, matchDepths) : [];
+  const frames = node.value > 0 ? layOutFrames(node, matchDepths) : [];
+  const depth = flame.showsAll ? Infinity : usefulDepth(flame, frames, matchDepths);
+  flame.frames = frames.filter((frame) => frame.node.depth <= depth);
+  nodes.deeper.hidden = flame.frames.length === frames.length;
+  nodes.deeper.textContent = `Show all ${largest(frames, (frame) => frame.node.depth)} levels`;
   fill(
     nodes.graph,
     flame.frames.map((frame) => frameButton(flame, frame)),
@@ -152,13 +164,14 @@ function listen(flame) {
 //   show({stacks, describe(node, root), colourOf(node), ifEmpty, notes})
 //   find({name, moduleFrame})    marks a function, and scrolls to it
 export function flameGraph(controls, onSearch) {
-  const flame = { word: "", sought: null };
+  const flame = { word: "", sought: null, showsAll: false };
   const nodes = {
     box: searchBox("Search functions", (word) => {
       search(flame, word, null);
       onSearch?.();
     }),
     reset: element("button", { click: () => zoomTo(flame, flame.root) }, "Reset zoom"),
+    deeper: element("button", { click: () => zoomTo(Object.assign(flame, { showsAll: true }), flame.zoomed) }),
     status: element("span", { class: "found", role: "status" }),
     figures: element("p", { class: "figures" }),
     graph: element("div", { class: "flame" }),
@@ -172,6 +185,7 @@ export function flameGraph(controls, onSearch) {
     element("div", { class: "controls" }, nodes.box, controls, nodes.reset),
     element("div", { class: "in-sight" }, nodes.figures, nodes.status),
     nodes.graph,
+    nodes.deeper,
     nodes.notes,
     note("Click a frame, or press Enter on it, to zoom. Arrow keys move, and Escape zooms out."),
   );
