@@ -49,16 +49,16 @@ test_a_sliver_of_an_interval_has_no_peak_of_its_own() {
 test_a_real_watch_has_one_peak_and_rows_for_cpus() {
 	local peak
 	need_whole_cpus
-	kpshim watch -a -e cs -I 10ms --duration 1s -o a.json >/dev/null
+	kpshim watch -a -e migrations -I 10ms --duration 1s -o a.json >/dev/null
 	kpshim report a.json >table
-	peak=$(sed -nE 's|^cs .* ([0-9,]+)/s$|\1|p' table)
-	expect a.json --argjson peak "${peak//,/}" '.intervals | map(.length = .end_ns - .start_ns | .rate = 1e9 * count("cs") / .length)
+	peak=$(sed -nE 's|^migrations .* ([0-9,.]+)/s$|\1|p' table)
+	expect a.json --argjson peak "${peak//,/}" '.intervals | map(.length = .end_ns - .start_ns | .rate = 1e9 * count("migrations") / .length)
 		| (map(.rate) | max) >= $peak - 1, (map(select(.length > 9e6).rate) | max) <= 1.25 * $peak'
 	kpshim export --to html --by cpu a.json >page.html
 	browse page.html \
-		"chart('cs').peak === 'peak $peak/s'" \
+		"chart('migrations').peak === 'peak $peak/s'" \
 		"titles()[0] === 'CPUs' && rows('CPUs').length === Math.min($(jq '.cpus | length' a.json), 25)" \
-		'rows("CPUs").every((row) => /^CPU \d+$/.test(row.cpu) && /\d/.test(row.cs))' \
+		'rows("CPUs").every((row) => /^CPU \d+$/.test(row.cpu) && /\d/.test(row.migrations))' \
 		'click:all(".row button")[0]' 'text(part("Counters over time") + " .scope") === `Only ${rows("CPUs")[0].cpu}`'
 }
 

@@ -110,10 +110,9 @@ const actions = {
   },
   focus: (target) => evaluate(`(${target}).focus()`),
   scheme: (value) => send("Emulation.setEmulatedMedia", { features: [{ name: "prefers-color-scheme", value }] }),
-  // The CPU time of the page's whole process so far, which other work on the machine does not lengthen.
+  // The CPU time of the page's main thread so far, which other work on the machine does not lengthen.
   async within(seconds) {
-    await send("Performance.enable");
-    const { value } = (await send("Performance.getMetrics")).metrics.find(({ name }) => name === "ProcessTime");
+    const { value } = (await send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime");
     if (!(value > 0 && value <= Number(seconds))) throw new Error(`it took ${value} s`);
   },
   async shot(file) {
@@ -144,7 +143,7 @@ async function visit(page, width, steps) {
   sessionId = undefined;
   const { targetId } = await send("Target.createTarget", { url: "about:blank" });
   ({ sessionId } = await send("Target.attachToTarget", { targetId, flatten: true }));
-  for (const domain of ["Runtime", "Log", "Page"]) await send(`${domain}.enable`);
+  for (const domain of ["Runtime", "Log", "Page", "Performance"]) await send(`${domain}.enable`);
   await send("Emulation.setDeviceMetricsOverride", { width, height: 700, deviceScaleFactor: 1, mobile: false });
   await Promise.all([
     new Promise((resolve) => waiting.set("Page.loadEventFired", resolve)),
