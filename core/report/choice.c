@@ -28,9 +28,10 @@ static void drop_superseded(struct kp_catalog *catalog)
 	}
 	for (size_t i = 0; places.keys.length && i < catalog->launches.length; i++) {
 		struct kp_launch *launch = &catalog->launches.items[i];
+		const int64_t newest = newest_ns[place_of(catalog, &places, launch)];
 
-		if (!launch->is_stale &&
-		    launch->start_ns < newest_ns[place_of(catalog, &places, launch)]) {
+		/* The clock may have been set back since its own batch began. */
+		if (!launch->is_stale && launch->batch_ns != newest && launch->start_ns < newest) {
 			launch->is_stale = true;
 			catalog->nr_superseded++;
 		}

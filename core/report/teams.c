@@ -176,6 +176,18 @@ static void settle(struct kp_spread *spread, bool of_ranks)
 	spread->mean = sum / (double)spread->nr_members;
 }
 
+/* One row for a whole team does not say how its threads shared a region. */
+static void drop_merged(struct kp_spreads *spreads)
+{
+	size_t nr_kept = 0;
+
+	kp_each(spread, spreads)
+		if (spread->parts.length > 1 || spread->parts.items->nr_members == 1)
+			spreads->items[nr_kept++] = *spread;
+	spreads->nr_merged = spreads->length - nr_kept;
+	spreads->length = nr_kept;
+}
+
 struct kp_spreads kp_spreads_of(struct kp_arena *arena, const struct kp_report *report,
 				enum kp_grouping by, size_t event)
 {
@@ -204,6 +216,7 @@ struct kp_spreads kp_spreads_of(struct kp_arena *arena, const struct kp_report *
 			*kp_push(arena, &spreads.items[at].parts) = part;
 		}
 	}
+	drop_merged(&spreads);
 	kp_each(spread, &spreads)
 		settle(spread, of_ranks);
 	if (spreads.length)

@@ -30,7 +30,8 @@ struct kp_spread {
 struct kp_spreads {
 	struct kp_spread *items; /* those that lose the most first */
 	size_t length, capacity;
-	size_t event; /* what the amounts are of; KP_NOT_FOUND for wall time */
+	size_t event;	  /* what the amounts are of; KP_NOT_FOUND for wall time */
+	size_t nr_merged; /* left out, as one row stands for their whole team */
 };
 
 /*

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-#define MOST_READINGS 4
-/* A tenth of the shortest interval. */
-#define SLACK_NS 100000
-
 static const char elsewhere[] =
 	"its PMU counts on none of these CPUs: see its cpumask in " KP_SYSFS_PMUS;
 
@@ -135,28 +131,6 @@ static void read_all(struct kp_watch *watch)
 	}
 }
 
-/* If we were held up, the counts belong to a later time. The interval then ends at a new reading.
- */
-static void read_in_time(struct kp_watch *watch)
-{
-	struct kp_row *change = &watch->change;
-
-	for (int nr_readings = 1;; nr_readings++) {
-		read_all(watch);
-
-		const int64_t now_ns = kp_clock_ns(CLOCK_MONOTONIC) -
-				       watch->report.process.started_monotonic_ns,
-			      took_ns = now_ns - change->end_ns;
-		const bool is_in_time = took_ns <= 2 * watch->quickest_ns + SLACK_NS;
-
-		if (!watch->quickest_ns || took_ns < watch->quickest_ns)
-			watch->quickest_ns = took_ns;
-		if (is_in_time || nr_readings == MOST_READINGS)
-			return;
-		watch->report.process.elapsed_ns = change->end_ns = now_ns;
-	}
-}
-
 static void add_layer(struct layer *layer, struct kp_count *counts)
 {
 	const struct kp_plan *plan = &layer->plan;
@@ -179,7 +153,7 @@ static void measure(struct kp_watch *watch)
 {
 	struct kp_report *report = &watch->report;
 
-	read_in_time(watch);
+	kp_watch_read_in_time(watch, read_all);
 	kp_each_in(count, watch->change.counts, report->events.length)
 		*count = KP_EMPTY_SUM;
 	for (size_t i = 0; i < report->cpus.length; i++) {

@@ -2,6 +2,7 @@
 #include "core/base/file.h"
 #include "core/base/sys.h"
 #include "core/report/merge.h"
+#include "core/report/run.h"
 #include "core/watch/family.h"
 
 #include <string.h>
@@ -206,7 +207,8 @@ static struct kp_count change_of_rows(const struct kp_watch *watch, size_t event
 	struct kp_count sum = KP_EMPTY_SUM;
 
 	kp_each(row, &watch->report.threads)
-		kp_count_add(&sum, &row->counts[event]);
+		if (row->counts[event].known || !kp_equal(row->name, KP_HELPER_NAME))
+			kp_count_add(&sum, &row->counts[event]);
 	if (sum.absent)
 		return (struct kp_count){
 			.reason = "it is known only for threads that can be told apart"
@@ -218,6 +220,14 @@ static struct kp_count change_of_rows(const struct kp_watch *watch, size_t event
 	return sum;
 }
 
+static void read_roots(struct kp_watch *watch)
+{
+	struct kp_family *family = watch->state;
+
+	kp_each(root, &family->roots)
+		kp_root_read(family, root);
+}
+
 static void measure(struct kp_watch *watch)
 {
 	struct kp_family *family = watch->state;
@@ -227,8 +237,7 @@ static void measure(struct kp_watch *watch)
 	drain(watch, family);
 	kp_shortfall_poll(watch, family);
 	kp_off_cpu_measure(watch, family);
-	kp_each(root, &family->roots)
-		kp_root_read(family, root);
+	kp_watch_read_in_time(watch, read_roots);
 	if (sums_rows)
 		poll_accounts(watch, family, kp_accounts_beside_waits(plan));
 	kp_waits_poll(watch, family, true);

@@ -67,7 +67,7 @@ struct kp_watch {
 	struct kp_count *sums;	    /* of all intervals */
 	const struct rusage *usage; /* the child's, once it has been waited for */
 	int patience_ms;	    /* kp_watch_poll() is due after this long at most; or 0 */
-	int64_t quickest_ns;	    /* of all readings of CPUs */
+	int64_t quickest_ns;	    /* of all readings */
 	size_t nr_kept;		    /* intervals, ever */
 	KP_LIST(struct kp_count *) spare_counts; /* of the threads of old intervals */
 	const struct kp_watcher *watcher;
@@ -83,6 +83,8 @@ void kp_watch_expect(struct kp_watch *watch, pid_t pid);
 void kp_watch_poll(struct kp_watch *watch);
 /* Whether all the processes of spec.pids have. */
 bool kp_watch_has_ended(const struct kp_watch *watch);
+/* For a watcher. If we were held up, the counts are of a later time: the interval ends anew. */
+void kp_watch_read_in_time(struct kp_watch *watch, void (*read_all)(struct kp_watch *));
 /* Ends an interval, and leaves it in watch->change. */
 void kp_watch_measure(struct kp_watch *watch);
 /* Finds its threads, and adds that interval to the report, which holds the latest KP_MAX_INTERVALS.

@@ -142,6 +142,10 @@ void kp_show_spreads(const struct kp_view *view)
 					       view->is_lead_chosen ? view->lead : KP_NOT_FOUND),
 				 view->by == KP_BY_REGION_RANK, false };
 
+	if (layout.spreads.nr_merged)
+		kp_put_line(view->terminal, KP_DIM,
+			    "no spread for %s, whose threads are merged into one row",
+			    kp_show_number_of(&arena, layout.spreads.nr_merged, "region"));
 	if (!layout.spreads.length)
 		return;
 	kp_each(spread, &layout.spreads)

@@ -35,11 +35,8 @@ static void write_every_way(const struct kp_report *report, enum kp_grouping by,
 	kp_catalog_add(&catalog, report, 1);
 	kp_catalog_choose(&catalog);
 	check_round_trip(merged);
-	/* The catalog may leave its only report out. */
-	if (catalog.benchmarks.length) {
-		merged->repeats = kp_catalog_repeats(&catalog, catalog.benchmarks.items);
-		compare_with_itself(merged, &terminal);
-	}
+	merged->repeats = kp_catalog_repeats(&catalog, catalog.benchmarks.items);
+	compare_with_itself(merged, &terminal);
 	kp_show_summary(
 		&(struct kp_view){ &terminal, merged, by, kp_report_lead_event(merged), 5, false });
 	for (size_t i = 0; i < KP_LENGTH(writers); i++)

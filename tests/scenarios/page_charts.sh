@@ -72,6 +72,15 @@ test_a_reading_that_was_held_up_gives_no_false_peak() {
 		| any(.length > 25e7), all(.excess < 15e7)'
 }
 
+test_a_commands_late_reading_gives_no_false_peak() {
+	need_perf
+	need_strace
+	strace -o /dev/null -P 'anon_inode:[perf_event]' -e trace=read -e inject=read:delay_enter=600ms:when="$(($(nproc) * 5))" \
+		kpshim run -q --outside -e task-clock -I 50ms -o d -- work burn 1000
+	expect d/* '.intervals | map((.end_ns - .start_ns) as $length | {$length, excess: (count("task-clock") - $length)})
+		| any(.length > 55e7), all(.excess < 1e8)'
+}
+
 test_a_gpu_leads_with_its_metrics() {
 	local data=$KPSHIM_TEST_DATA/i915-perf
 	skip_unless 'the large recordings are not in KPSHIM_TEST_DATA' test -d "$data"

@@ -92,6 +92,16 @@ test_the_spread_over_a_team() {
 	says 'has an MPI or Slurm rank' kpshim report --by region,rank out.json
 }
 
+test_a_merged_team_has_no_spread() {
+	shim regions timed
+	jq '.threads += [.threads[0] | .tid += 1 | .regions[].elapsed_ns *= 3]' out.json >two.json
+	prints 1.50x kpshim report --by region,thread two.json
+	kpshim report --by region --json two.json >merged.json
+	prints 'no spread for' kpshim report --by region,thread merged.json
+	kpshim report --by region,thread --json merged.json >again
+	expect again '.spreads // [] | length == 0'
+}
+
 test_a_rank_takes_as_long_as_its_slowest_thread() {
 	PMI_RANK=0 KPSHIM_OUTPUT=0.json shim regions team 200 200 200
 	PMI_RANK=1 KPSHIM_OUTPUT=1.json shim regions team 400

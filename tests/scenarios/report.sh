@@ -138,6 +138,16 @@ test_fits_the_terminal_and_cannot_steer_it() {
 	expect_all widths 'unique | length == 1'
 }
 
+test_a_run_is_not_superseded_by_its_own_batch() {
+	for year in 2025 4052; do
+		mkdir $year
+		jq ".process.started_at = \"$year-01-01T00:00:00.000Z\" | .batch_started_at = \"2026-01-01T00:00:00.000Z\"" \
+			"$SAMPLES/shim.json" >$year/report.json
+		kpshim report --json $year >merged
+		expect_all merged "$SAMPLES/shim.json" '.[0].nr_runs == 1, (map(faults) | .[0] == .[1])'
+	done
+}
+
 test_ten_thousand_ranks_in_little_memory() {
 	mkdir d
 	jq -c 'range(10000) as $i | .run_id = "r\($i)" | .process.rank = $i | .host.name = "n\($i % 64)"

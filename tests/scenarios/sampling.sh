@@ -44,6 +44,13 @@ test_mangled_names_jits_and_deep_stacks() {
 	expect deep/* 'share_under("[truncated]") > 0.8'
 }
 
+test_the_shims_helpers_leave_the_times_whole() {
+	need_perf
+	kpshim run -q --sample -o d -- work callers 1000 1000
+	expect d/* '.totals["user-time"].partial == any(.threads[].counters["user-time"]; .partial or .value == null)
+		or (.totals["user-time"].partial | not)'
+}
+
 test_lost_samples_are_shown() {
 	need_perf
 	# The kernel says how many it dropped only with the next sample on the same CPU.

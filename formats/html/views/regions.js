@@ -73,12 +73,7 @@ function regionTable(view, by) {
 }
 
 function spreadTable({ report, hints }, by) {
-  // One merged row does not say how its threads shared a region.
-  const parts = groupBy(
-    report.threads.flatMap((thread) => thread.regions ?? []),
-    (region) => region.name,
-  );
-  const rows = hints.spreads[by].filter((spread) => spread.members > 1 && parts.get(spread.region)?.length !== 1);
+  const rows = hints.spreads[by].filter((spread) => spread.members > 1);
   if (!rows.length) return null;
   const event = report.events.find(({ name }) => name === rows[0].event);
   const show = (value) => (event ? showOf(event, value * (event.scale ?? 1)) : showAmount(value, "ns"));
