@@ -3,6 +3,7 @@
 #include "core/base/sys.h"
 
 #include <gelf.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -32,6 +33,10 @@ void kp_child_start(struct kp_child *child, struct kp_watch *watch, char **comma
 {
 	int failure[2] = { -1, -1 }, gate[2] = { -1, -1 }, cause = 0;
 
+#ifdef __GLIBC__
+	/* What the child inherits counts in its peak memory, such as the last run's symbols. */
+	malloc_trim(0);
+#endif
 	*child = (struct kp_child){ .pid = pipe2(failure, O_CLOEXEC) || pipe2(gate, O_CLOEXEC)
 						   ? -1
 						   : fork() };

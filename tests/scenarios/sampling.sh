@@ -51,6 +51,12 @@ test_the_shims_helpers_leave_the_times_whole() {
 		or (.totals["user-time"].partial | not)'
 }
 
+test_a_repeats_peak_memory_is_not_kpshims() {
+	need_perf
+	kpshim run -q -r 4 --sample -o d -- work burn 50
+	expect_all d/*.json 'map(.process.max_rss_bytes) | length == 4, max - min < 1.5e6'
+}
+
 test_lost_samples_are_shown() {
 	need_perf
 	# The kernel says how many it dropped only with the next sample on the same CPU.
