@@ -20,7 +20,8 @@ const char *kp_count_prefix(const struct kp_count *count);
 const char *kp_show_count(struct kp_arena *arena, const struct kp_column *event,
 			  const struct kp_count *count);
 /* `unit` is as Intel's definitions spell it, or NULL. */
-const char *kp_show_metric(struct kp_arena *arena, const struct kp_metric *metric, const char *unit);
+const char *kp_show_metric(struct kp_arena *arena, const struct kp_metric *metric,
+			   const char *unit);
 /* "1 run", "2 runs" */
 const char *kp_show_number_of(struct kp_arena *arena, size_t number, const char *noun);
 
