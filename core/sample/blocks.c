@@ -80,6 +80,7 @@ void kp_blocks_switch(struct kp_blocks *waits, const struct kp_sample *trailer)
 		count_until(waits, row, trailer->time);
 	end(waits, wait);
 	if (leaves && !(trailer->misc & SWITCH_OUT_PREEMPT)) {
+		waits->nr_without_stack += !wait->sampled;
 		wait->hit = wait->sampled ? wait->sampled - 1
 					  : hit_without_stack(waits->scene, trailer, row);
 		wait->start = wait->counted_until = trailer->time;

@@ -18,6 +18,7 @@ struct kp_blocks {
 	struct kp_scene *scene;
 	KP_LIST(struct kp_block) by_row;
 	struct kp_count change; /* since the last measurement */
+	size_t nr_without_stack;
 };
 
 void kp_blocks_sample(struct kp_blocks *waits, const struct kp_sample *sample);

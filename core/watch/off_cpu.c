@@ -48,16 +48,16 @@ void kp_off_cpu_measure(struct kp_watch *watch, struct kp_family *family)
 
 void kp_off_cpu_finish(struct kp_watch *watch, struct kp_family *family)
 {
+	/* A thread's first may be missing only because sampling began at that moment. */
+	bool lacks_stacks = family->waits.nr_without_stack > family->waits.by_row.length;
+
 	kp_blocks_finish(&family->waits);
 	kp_each(ring, &watch->rings.list) {
 		if (ring->overflowed && ring->tag == KP_TAG_SWITCHES)
 			watch->report.totals[family->scene.wait_event].partial = true;
+		lacks_stacks |= ring->overflowed && ring->tag == KP_TAG_WAITS;
 	}
-	kp_each(ring, &watch->rings.list) {
-		if (!ring->overflowed || ring->tag != KP_TAG_WAITS)
-			continue;
+	if (lacks_stacks)
 		kp_report_warn(&watch->report, "waits whose stacks were dropped count as [lost]; "
 					       "with a smaller --stack-size, more fit");
-		return;
-	}
 }

@@ -83,7 +83,7 @@ void kp_watch_expect(struct kp_watch *watch, pid_t pid);
 void kp_watch_poll(struct kp_watch *watch);
 /* Whether all the processes of spec.pids have. */
 bool kp_watch_has_ended(const struct kp_watch *watch);
-/* For a watcher. If we were held up, the counts are of a later time: the interval ends anew. */
+/* reading.c: if we were held up, the counts are of a later time: the interval ends anew. */
 void kp_watch_read_in_time(struct kp_watch *watch, void (*read_all)(struct kp_watch *));
 /* Ends an interval, and leaves it in watch->change. */
 void kp_watch_measure(struct kp_watch *watch);

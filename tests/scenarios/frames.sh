@@ -65,8 +65,8 @@ test_a_walk_that_stops_early_is_marked() {
 test_imported_stacks_are_named_and_marked() {
 	need_perf
 	build_inlined g++ app -g
-	perf record -q -N -e cpu-clock:u -F 500 --call-graph dwarf -o copies ./app
-	perf record -q -N -e cpu-clock:u -F 500 -g -o chains ./app
+	perf record -q -N -e cpu-clock:u -F 500 --call-graph dwarf --user-callchains -o copies ./app
+	perf record -q -N -e cpu-clock:u -F 500 -g --user-callchains -o chains ./app
 	perf record -q -N -e cpu-clock:u -F 500 -o flat ./app
 	for file in copies chains flat; do
 		kpshim import $file -o $file.json
@@ -82,7 +82,7 @@ test_the_caller_of_main_is_a_root_without_its_name() {
 	need_user_namespaces
 	echo 'void hot(void) { for (volatile int i = 0; i < 200000000; i++); } int main(void) { hot(); }' >app.c
 	cc -fno-omit-frame-pointer -o app app.c
-	perf record -q -N -e cpu-clock:u -F 500 -g -o chains ./app
+	perf record -q -N -e cpu-clock:u -F 500 -g --user-callchains -o chains ./app
 	unshare -Urm sh -c '[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug
 		kpshim import chains -o chains.json'
 	expect chains.json 'share_under("main") > 0.9, share_under("[truncated]") < 0.1'
@@ -109,7 +109,7 @@ test_no_chain_has_its_root_in_generated_code() {
 		}
 	E
 	cc -o jit jit.c
-	perf record -q -N -e cpu-clock:u -F 500 -g -o chains ./jit
+	perf record -q -N -e cpu-clock:u -F 500 -g --user-callchains -o chains ./jit
 	kpshim import chains -o chains.json
 	expect chains.json 'share_under("[truncated]") > 0.8, warns("--perf-basic-prof")'
 	need_simulator

@@ -68,7 +68,7 @@ test_a_wait_that_lasts_to_the_end() {
 	exec 7<>pipe
 	kpshim run -q --off-cpu -o d -- blocked survivor <pipe 7>&-
 	exec 7>&-
-	expect d/* '.process.elapsed_ns as $end_ns | one(.threads[] | select(.state == "running"))
+	expect d/*.run.json '.process.elapsed_ns as $end_ns | one(.threads[] | select(.state == "running"))
 		| count("off-cpu-time") > 1e8, (.moments[-1] | .[0] + .[3] == $end_ns)'
 }
 

@@ -24,7 +24,7 @@ assemble() {
 # expect_simulated FILTER    `within_function(NAME)` sums a row's instructions there.
 expect_simulated() {
 	expect out.json '.stacks as $stacks | def instructions: count("instructions");
-		def within_function($name): [.profile[] | select(.event == 0 and $stacks[.stack][-1] == $name).value] | add;
+		def within_function($name): [.profile[] | select(.event == 0 and $stacks[.stack][1] == $name).value] | add;
 		'"$1"
 }
 
