@@ -32,7 +32,8 @@ test_libpfm_names() {
 
 test_tracepoints() {
 	need_mount_namespaces
-	with_tracefs() { unshare -m sh -ec 'mount -t tracefs none /sys/kernel/tracing; exec "$@"' sh "$@"; }
+	with_tracefs() { unshare -m sh -ec 'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
+		exec "$@"' sh "$@"; }
 	skip_unless 'no system call tracepoints here' with_tracefs ls /sys/kernel/tracing/events/syscalls
 	with_tracefs env KPSHIM_EVENTS=syscalls:sys_enter_clock_nanosleep KPSHIM_OUTPUT=out.json \
 		LD_PRELOAD="$SHIM" work sleeps 30 70
