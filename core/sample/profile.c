@@ -1,102 +1,13 @@
-/* Samples add up by their addresses as they come. Names are looked up once, at the end. */
+/* Names are looked up once, at the end, for each chain of addresses that had samples. */
 #include "core/report/off_cpu.h"
 #include "core/sample/demangle.h"
+#include "core/sample/hits.h"
 #include "core/sample/inlines.h"
 #include "core/sample/roots.h"
-#include "core/sample/scene.h"
 #include "core/sample/unnamed.h"
-#include "core/sample/unwind.h"
 
-/* These follow the last frame that we or the kernel found. Naming tells whether that is a root. */
-#define WALK_END (PERF_CONTEXT_MAX + 1)
-#define CHAIN_END (PERF_CONTEXT_MAX + 2)
 /* The default of kernel.perf_event_max_stack. */
 #define KERNEL_MOST_FRAMES 127
-
-enum {
-	KEY_ROW,
-	KEY_EVENT,
-	KEY_EPOCH,
-	KEY_FRAMES
-};
-
-void kp_count_add_sample(struct kp_count *count, uint64_t period)
-{
-	count->absent = false;
-	count->known = count->has_samples = true;
-	count->samples++;
-	count->value = KP_MIN(count->value + KP_MIN(period, INT64_MAX), INT64_MAX);
-}
-
-static size_t fill_frames(struct kp_scene *scene, const struct kp_sample *sample, uint64_t *frames)
-{
-	const uint32_t mode = sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	const size_t nr_given = KP_MIN(sample->chain.left / sizeof(*frames), KP_MAX_FRAMES / 2);
-	const bool unwinds = scene->can_unwind && sample->registers.left &&
-			     (sample->stack.left || scene->spaces.is_live);
-	size_t length = 0;
-
-	frames[length++] = mode == PERF_RECORD_MISC_USER     ? PERF_CONTEXT_USER
-			   : mode == PERF_RECORD_MISC_KERNEL ? PERF_CONTEXT_KERNEL
-							     : PERF_CONTEXT_GUEST;
-	if (nr_given)
-		memcpy(frames + length, sample->chain.at, nr_given * sizeof(*frames));
-	length += nr_given;
-	if (!nr_given && sample->ip && (!unwinds || mode != PERF_RECORD_MISC_USER))
-		frames[length++] = sample->ip;
-	/* A copied stack that we cannot walk, as from another kind of CPU, had callers too. */
-	if (!unwinds && (nr_given || sample->stack.left))
-		frames[length++] = sample->stack.left ? WALK_END : CHAIN_END;
-	if (!unwinds)
-		return length;
-	for (size_t i = 0; i < length; i++)
-		if (frames[i] == PERF_CONTEXT_USER)
-			length = i;
-	frames[length++] = PERF_CONTEXT_USER;
-	length += kp_unwind(&scene->spaces, sample, frames + length, KP_MAX_FRAMES - 1 - length);
-	frames[length++] = WALK_END;
-	return length;
-}
-
-size_t kp_scene_hit(struct kp_scene *scene, const struct kp_sample *sample, size_t row,
-		    size_t event)
-{
-	struct kp_arena *arena = &scene->report->arena;
-	uint64_t key[KEY_FRAMES + KP_MAX_FRAMES];
-
-	key[KEY_ROW] = row;
-	key[KEY_EVENT] = event;
-	key[KEY_EPOCH] = kp_space_epoch(kp_space_of(&scene->spaces, sample->pid), sample->time);
-
-	const size_t length = KEY_FRAMES + fill_frames(scene, sample, key + KEY_FRAMES);
-	const size_t at = kp_index_add(arena, &scene->chains, key, length * sizeof(*key));
-
-	if (at == scene->hits.length)
-		kp_push(arena, &scene->hits)->time = sample->time;
-	return at;
-}
-
-size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, size_t event,
-		       uint64_t period)
-{
-	const int64_t at_ns = kp_scene_time(scene, sample->time);
-	const size_t row = kp_tasks_row(&scene->tasks, sample->pid, sample->tid, at_ns);
-
-	if (row == KP_NOT_FOUND)
-		return row;
-
-	const size_t at = kp_scene_hit(scene, sample, row, event);
-	struct kp_count *count = &scene->report->threads.items[row].counts[event];
-	struct kp_hit *hit = &scene->hits.items[at];
-
-	kp_count_add_sample(count, period);
-	hit->samples++;
-	hit->value = KP_MIN(hit->value + KP_MIN(period, INT64_MAX), INT64_MAX);
-	if (sample->time)
-		kp_moments_add_sample(&scene->moments, &scene->report->arena, at, at_ns,
-				      count->samples + row);
-	return row;
-}
 
 /* An address in one process. */
 struct place {
@@ -300,6 +211,9 @@ static void add_all_moments(struct kp_scene *scene, const int64_t *stacks)
 
 void kp_scene_name_stacks(struct kp_scene *scene)
 {
+	while (scene->this_round.length || scene->last_round.length)
+		kp_scene_end_round(scene);
+
 	struct kp_report *report = scene->report;
 	struct namer namer = { .scene = scene, .inlines.arena = &namer.arena };
 	int64_t *stacks = kp_arena_take(&namer.arena, scene->hits.length * sizeof(*stacks));
@@ -309,7 +223,7 @@ void kp_scene_name_stacks(struct kp_scene *scene)
 		const uint64_t *key = scene->chains.keys.items[i].bytes;
 		struct kp_row *row = &report->threads.items[key[KEY_ROW]];
 
-		/* Threads were only preempted there. */
+		/* Threads were only preempted there, or its samples moved to other epochs. */
 		if (!hit->samples)
 			continue;
 		stacks[i] = stack_of(&namer, &scene->chains.keys.items[i], hit->time);

@@ -18,6 +18,19 @@ struct kp_hit {
 	uint64_t time; /* of the first */
 };
 
+/* A sample that has yet to be added to its hit. */
+struct kp_charge {
+	const struct kp_space *space;
+	size_t hit;
+	uint64_t time, period;
+	uint64_t number; /* see kp_moments_add_sample() */
+};
+
+struct kp_charges {
+	struct kp_charge *items;
+	size_t length, capacity;
+};
+
 struct kp_scene {
 	struct kp_report *report;
 	struct kp_tasks tasks;
@@ -29,6 +42,7 @@ struct kp_scene {
 	uint64_t nr_lost;
 	struct kp_index chains; /* row, event, epoch, then addresses and PERF_CONTEXT marks */
 	KP_LIST(struct kp_hit) hits;
+	struct kp_charges this_round, last_round; /* of a recording */
 	struct kp_moments moments;
 	size_t wait_event; /* whose samples are waits, or KP_NOT_FOUND */
 };
@@ -39,7 +53,7 @@ int64_t kp_scene_time(const struct kp_scene *scene, uint64_t time);
 /* Takes any record but a sample, without its trailer. False if it is malformed. */
 bool kp_scene_note(struct kp_scene *scene, const struct kp_perf_record *record, uint64_t time);
 
-/* profile.c */
+/* hits.c */
 #define KP_NO_SAMPLES ((struct kp_count){ .known = true, .has_samples = true })
 void kp_count_add_sample(struct kp_count *count, uint64_t period);
 /* The position in `hits` of the sample's chain, to which it adds nothing. */
@@ -48,5 +62,9 @@ size_t kp_scene_hit(struct kp_scene *scene, const struct kp_sample *sample, size
 /* Adds a sample to its thread's count and stacks. Gives the thread's row, or KP_NOT_FOUND. */
 size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, size_t event,
 		       uint64_t period);
-/* Turns addresses into names, in the report's stacks and the rows' profiles and moments. */
+/* No record that follows is older than the samples of the round before this one. */
+void kp_scene_end_round(struct kp_scene *scene);
+
+/* profile.c. Turns addresses into names, in the report's stacks and the rows' profiles and moments.
+ */
 void kp_scene_name_stacks(struct kp_scene *scene);

@@ -31,12 +31,24 @@ static void add_turn(struct kp_arena *arena, struct kp_space *space, uint64_t ti
 	*at = (struct kp_turn){ time, space->turns.length };
 }
 
+static void turn_at(struct kp_arena *arena, struct kp_space *space, struct kp_mapping *mapping)
+{
+	if (!mapping->has_turn)
+		add_turn(arena, space, mapping->time);
+	mapping->has_turn = true;
+}
+
 void kp_space_begin_epoch(struct kp_spaces *spaces, uint32_t pid, struct kp_epoch epoch)
 {
 	struct kp_space *space = kp_space_of(spaces, pid);
 
 	*kp_push(spaces->arena, &space->epochs) = epoch;
 	add_turn(spaces->arena, space, epoch.time);
+	/* Mappings that came before the fork's record could not see that they may hide the
+	 * parent's. */
+	for (size_t i = space->mappings.length;
+	     epoch.parent && i-- && space->mappings.items[i].time >= epoch.time;)
+		turn_at(spaces->arena, space, &space->mappings.items[i]);
 }
 
 size_t kp_space_epoch(const struct kp_space *space, uint64_t time)
@@ -145,11 +157,11 @@ void kp_space_map(struct kp_spaces *spaces, uint32_t pid, const struct kp_mappin
 		*at = at[-1];
 		/* It came before this one, which therefore could not see what it replaced. */
 		if (overlap(at, mapping) && !is_same_code(at, mapping))
-			add_turn(spaces->arena, space, at->time);
+			turn_at(spaces->arena, space, at);
 	}
 	*at = *mapping;
 	if (effect == REPLACES)
-		add_turn(spaces->arena, space, mapping->time);
+		turn_at(spaces->arena, space, at);
 }
 
 /* What the kernel calls memory that no file on a disk stands behind. */

@@ -10,6 +10,7 @@
 struct kp_mapping {
 	uint64_t start, size, offset, time;
 	struct kp_module *module;
+	bool has_turn;
 };
 
 /* A fork or an exec, before which the process's own mappings do not count. */

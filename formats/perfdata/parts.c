@@ -64,6 +64,7 @@ static int take_turns(struct kp_perf_data *data, struct cursor *cursors, size_t 
 			while (cursor->has_next && cursor->time <= earliest + TURN_NS)
 				if (advance(data, cursor))
 					return -EINVAL;
+		kp_scene_end_round(&data->scene);
 	}
 }
 

@@ -61,6 +61,7 @@ static int take_tool_record(struct kp_perf_data *data, struct kp_perf_reader *re
 
 	switch (record->type) {
 	case KP_RECORD_FINISHED_ROUND:
+		kp_scene_end_round(&data->scene);
 		return kp_perf_end_round(data);
 	case KP_RECORD_ATTR:
 		return take_attr(data, body);

@@ -194,6 +194,14 @@ test_imported_files_that_change() {
 	expect late.json 'share_under("hot_two") == 0, warns("no file with the recorded build id")'
 }
 
+test_imported_addresses_that_are_used_again_on_other_cpus() {
+	for seed in {1..60}; do
+		support make_recording reused seed="$seed" rounds=$((seed % 2)) >recording
+		kpshim import recording -o "$seed.json"
+		expect "$seed.json" '[share_under("[parents]", "[first]", "[second]", "[execs]") * 1111 | round] == [1, 10, 100, 1000]'
+	done
+}
+
 # with_map EDIT    Samples generated code, and then edits its map, which is $map, with $start set.
 with_map() {
 	rm -rf d

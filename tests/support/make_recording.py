@@ -7,10 +7,12 @@ xml                   a metric set for the i915 recording
 In pipe mode, of a process that has mapped the files outer, middle and leaf:
 lbr [KEY=VALUE...]    a sample in leaf and one in the kernel, with their callers in branch records
 deferred [KEY=VALUE]  samples whose user call chains come after them, before them, and never
+reused [KEY=VALUE...] one address means four files in turn, in records that a seed spreads over CPUs
 names                 events that are named in different places, or nowhere
 unread                records, fields and events that kpshim does not read
 stat [KEY=VALUE...]   two intervals of 'perf stat record' on CPUs 2 and 5
 """
+import random
 import struct
 import subprocess
 import sys
@@ -130,6 +132,27 @@ def deferred():
             + user_part(7, MIDDLE, OUTER, tid=10) + user_part(7, LEAF, MIDDLE, OUTER) + user_part(8, OUTER) + waiting(8, 8) + waiting(9, 16))
 
 
+def reused():
+    def timed(kind, body, time, pid=10, misc=0):
+        return record(kind, body + words(pid | pid << 32, time, 1), misc)
+
+    def mapping(name, time, pid=10):
+        return timed(1, struct.pack("<II3Q16s", pid, pid, LEAF - 16, 4096, 0, name), time, pid, 2)
+
+    def samples(period, start):
+        return [record(9, words(1, LEAF, 10 | 10 << 32, time, period), 2) for time in (start, start + 1)]
+
+    in_time = [mapping(b"/no/parents", 1, pid=9), timed(7, struct.pack("<4IQ", 10, 9, 10, 9, 10), 10), *samples(1, 11),
+               mapping(b"/no/first", 20), *samples(10, 21), mapping(b"/no/second", 30), *samples(100, 31),
+               timed(3, struct.pack("<II8s", 10, 10, b"next"), 40, misc=1 << 13), mapping(b"/no/execs", 41), *samples(1000, 42)]
+    # A record is in one of three CPUs' buffers, and may just miss the first round.
+    chance = random.Random(option("seed", 0))
+    places = [chance.randrange(6) for _ in in_time]
+    buffers = [b"".join(body for body, place in zip(in_time, places) if place == wanted) for wanted in range(6)]
+    end = record(68, b"") * option("rounds", 1)
+    return PIPE + event(1, 0, [1]) + b"".join(buffers[:3]) + end + b"".join(buffers[3:]) + end
+
+
 def names():
     def sized(part):
         return words(len(part)) + part
@@ -201,4 +224,4 @@ def xml():
     return f'<metrics>\n<set symbol_name="RenderBasic" hw_config_guid="1234">\n{body}</set>\n</metrics>\n'.encode()
 
 
-sys.stdout.buffer.write({kind.__name__: kind for kind in (perf, lbr, deferred, names, unread, stat, i915, xml)}[sys.argv[1]]())
+sys.stdout.buffer.write({kind.__name__: kind for kind in (perf, lbr, deferred, reused, names, unread, stat, i915, xml)}[sys.argv[1]]())
