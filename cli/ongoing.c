@@ -3,11 +3,10 @@
 #include "cli/marks.h"
 #include "core/base/file.h"
 #include "core/base/sys.h"
+#include "core/sample/started.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define STAT_START_TIME 22
 
 struct search {
 	struct kp_index directories;	/* by device and inode */
@@ -37,22 +36,16 @@ static void add_directory(struct search *search, const char *path)
 /* This spares us the descriptors of all the machine's other servers. */
 static bool may_belong(const struct search *search, uint32_t pid)
 {
-	char text[1024];
-	uint64_t ticks;
-
 	if (!search->inputs)
 		return true;
 	kp_each(location, &search->inputs->locations)
 		if (location->pid == pid || location->ppid == pid)
 			return true;
-	kp_read_text(text, sizeof(text), "/proc/%u/task/%u/stat", pid, pid);
 
-	const char *start = kp_find_position(text, STAT_START_TIME);
+	const int64_t start_ns = kp_started_after_boot(pid);
 	const int64_t boot_ns = kp_clock_ns(CLOCK_REALTIME) - kp_clock_ns(CLOCK_BOOTTIME);
 
-	return start && kp_scan_number(start, 10, &ticks) &&
-	       boot_ns + (int64_t)ticks * (KP_SECOND / sysconf(_SC_CLK_TCK)) + KP_SECOND >=
-		       search->since_ns;
+	return start_ns >= 0 && boot_ns + start_ns + KP_SECOND >= search->since_ns;
 }
 
 static bool writes_there(const struct search *search, pid_t pid)

@@ -206,11 +206,9 @@ struct renaming {
 static const char *module_in(const struct renaming *renaming, size_t side, const char *frame)
 {
 	struct kp_arena *arena = renaming->tally.arena;
+	const char *module = frame ? kp_module_in_frame(arena, frame) : NULL;
 
-	if (!frame || *frame != '[' || !kp_ends_with(frame, "]"))
-		return NULL;
-	return module_key(arena, renaming->profiles, side,
-			  kp_arena_format(arena, "%.*s", (int)strlen(frame) - 2, frame + 1));
+	return module ? module_key(arena, renaming->profiles, side, module) : NULL;
 }
 
 static const char *shared_frame(struct renaming *renaming, size_t side, const char *frame,

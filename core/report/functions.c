@@ -26,8 +26,7 @@ size_t kp_report_profiled_event(const struct kp_report *report, size_t preferred
 	return KP_NOT_FOUND;
 }
 
-/* What "[libc.so.6]" holds, or NULL for a function's name. */
-static const char *module_in(struct kp_arena *arena, const char *frame)
+const char *kp_module_in_frame(struct kp_arena *arena, const char *frame)
 {
 	return *frame == '[' && kp_ends_with(frame, "]")
 		       ? kp_arena_format(arena, "%.*s", (int)strlen(frame) - 2, frame + 1)
@@ -41,10 +40,11 @@ static struct kp_function leaf_of(struct kp_arena *arena, const struct kp_string
 	const char *name = stack->length ? stack->items[stack->length - 1] : "[unknown]";
 
 	if (is_exact && stack->length > 1)
-		return (struct kp_function){ stack->items[1], module_in(arena, stack->items[0]),
-					     true, NULL };
+		return (struct kp_function){ stack->items[1],
+					     kp_module_in_frame(arena, stack->items[0]), true,
+					     NULL };
 
-	const char *module = module_in(arena, name);
+	const char *module = kp_module_in_frame(arena, name);
 
 	return (struct kp_function){ name, module, !module, NULL };
 }

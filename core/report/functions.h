@@ -20,6 +20,8 @@ struct kp_functions kp_functions_of(struct kp_arena *arena, const struct kp_repo
 				    size_t event);
 /* Whether some thread has samples of the event, or its exact counts by function. */
 bool kp_report_has_profile(const struct kp_report *report, size_t event);
+/* What "[libc.so.6]" holds, or NULL for a function's name. */
+const char *kp_module_in_frame(struct kp_arena *arena, const char *frame);
 /* `preferred` if it has a profile, or else the best event that has. KP_NOT_FOUND without any. */
 size_t kp_report_profiled_event(const struct kp_report *report, size_t preferred);
 

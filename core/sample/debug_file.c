@@ -1,6 +1,5 @@
 #include "core/sample/debug_file.h"
 
-#include "core/base/arena.h"
 #include "core/base/file.h"
 #include "core/base/sys.h"
 #include "core/base/text.h"
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
+#define MOST_ID_BYTES 64
 
 struct wanted {
 	const void *id;
@@ -105,14 +105,14 @@ static int try_path(struct kp_debug_files *files, const char *path, const struct
 	return -1;
 }
 
-static const char *path_by_id(struct kp_arena *arena, const struct wanted *wanted)
+const char *kp_build_id_path(struct kp_arena *arena, const char *root, const uint8_t *id,
+			     ssize_t id_size, const char *suffix)
 {
-	char path[KP_PATH_SIZE] = DEBUG_ROOT "/.build-id/";
+	char digits[KP_PATH_SIZE] = "";
 
-	for (ssize_t i = 0; i < KP_MIN(wanted->id_size, 64); i++)
-		kp_append(path, sizeof(path), i ? "%02x" : "%02x/",
-			  ((const uint8_t *)wanted->id)[i]);
-	return kp_arena_format(arena, "%s.debug", path);
+	for (ssize_t i = 0; i < KP_MIN(id_size, MOST_ID_BYTES); i++)
+		kp_append(digits, sizeof(digits), i ? "%02x" : "%02x/", id[i]);
+	return kp_arena_format(arena, "%s/.build-id/%s%s", root, digits, suffix);
 }
 
 /* Once libdw has the DWARF, it asks again for the part that dwz moved to a shared file. */
@@ -148,7 +148,7 @@ int kp_debug_file_find(Dwfl_Module *module, void **user_data, const char *name,
 	link = link ? link : kp_arena_format(&arena, "%s.debug", name + folder);
 
 	const char *const paths[] = {
-		path_by_id(&arena, &wanted),
+		kp_build_id_path(&arena, DEBUG_ROOT, wanted.id, wanted.id_size, ".debug"),
 		*link == '/' ? link : kp_arena_format(&arena, "%.*s%s", folder, name, link),
 		kp_arena_format(&arena, "%.*s.debug/%s", folder, name, link),
 		kp_arena_format(&arena, DEBUG_ROOT "%.*s%s", folder, name, link),

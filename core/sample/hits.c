@@ -91,9 +91,8 @@ static size_t true_hit(struct kp_scene *scene, const struct kp_charge *charge)
 	return hit_of(scene, key, chain.size, charge->time);
 }
 
-static void settle(struct kp_scene *scene, const struct kp_charge *charge)
+static void settle(struct kp_scene *scene, const struct kp_charge *charge, size_t at)
 {
-	const size_t at = true_hit(scene, charge);
 	struct kp_hit *hit = &scene->hits.items[at];
 
 	/* The sample that made it may have moved to another epoch. */
@@ -110,7 +109,7 @@ void kp_scene_end_round(struct kp_scene *scene)
 	struct kp_charges due = scene->last_round;
 
 	kp_each(charge, &due)
-		settle(scene, charge);
+		settle(scene, charge, true_hit(scene, charge));
 	due.length = 0;
 	scene->last_round = scene->this_round;
 	scene->this_round = due;
@@ -137,7 +136,7 @@ size_t kp_scene_sample(struct kp_scene *scene, const struct kp_sample *sample, s
 					  .number = count->samples + row };
 
 	if (scene->spaces.is_live)
-		settle(scene, &charge);
+		settle(scene, &charge, charge.hit);
 	else
 		*kp_push(&scene->report->arena, &scene->this_round) = charge;
 	if (scene->this_round.length == MOST_IN_A_ROUND)

@@ -5,6 +5,7 @@
  */
 #include "core/sample/inlines.h"
 
+#include "core/base/sorted.h"
 #include "core/sample/spelling.h"
 #include "core/sample/split_unit.h"
 
@@ -92,18 +93,9 @@ static void read_scope(struct kp_arena *arena, struct kp_scope *scope)
 
 static struct kp_scope *scope_within(const struct kp_scope *scope, uint64_t address)
 {
-	const struct range *ranges = scope->ranges.items;
-	size_t low = 0, high = scope->ranges.length;
+	const struct range *range = kp_last_up_to(&scope->ranges, address);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (ranges[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < ranges[low - 1].end ? ranges[low - 1].scope : NULL;
+	return range && address < range->end ? range->scope : NULL;
 }
 
 static struct kp_scope *scope_of_module(struct kp_inlines *inlines, Dwarf *dwarf)

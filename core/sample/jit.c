@@ -3,6 +3,7 @@
 #include "core/base/file.h"
 #include "core/base/sys.h"
 #include "core/base/text.h"
+#include "core/sample/started.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,22 +12,6 @@
 #define MOST_MAP_SIZE ((off_t)256 << 20)
 /* Both a file's time and a process's start are in ticks. */
 #define TICKS_NS (30 * KP_MS)
-
-int64_t kp_started_at(uint32_t pid)
-{
-	char text[1024];
-	uint64_t ticks;
-	const char *field = kp_read_text(text, sizeof(text), "/proc/%u/stat", pid) > 0
-				    ? kp_find_position(text, 22)
-				    : NULL;
-
-	if (!field || !kp_scan_number(field, 10, &ticks))
-		return -1;
-
-	const int64_t asleep_ns = kp_clock_ns(CLOCK_BOOTTIME) - kp_clock_ns(CLOCK_MONOTONIC);
-
-	return KP_MAX((int64_t)ticks * (KP_SECOND / sysconf(_SC_CLK_TCK)) - asleep_ns, 0);
-}
 
 /* The last number of a line of /proc/PID/status, or 0. */
 static uint32_t last_number(const char *status, const char *key)

@@ -20,5 +20,3 @@ const char *kp_jit_name(struct kp_jit *jit, uint32_t pid, uint64_t address, stru
 /* Fills the symbols of `names`, in order and without overlaps. */
 void kp_read_jit_map(int fd, struct kp_module *names, struct kp_arena *arena);
 void kp_jit_close(struct kp_jit *jit);
-/* When the process that has this pid now began, on the monotonic clock, or -1. */
-int64_t kp_started_at(uint32_t pid);

@@ -70,18 +70,15 @@ static const char *copy_from(struct kp_module *module, const char *path)
 							: KP_FILE_CHANGED;
 }
 
-static const char *copy_recorded(struct kp_module *module, const char *cache)
+static const char *copy_recorded(struct kp_module *module, const char *cache,
+				 struct kp_arena *arena)
 {
-	char path[KP_PATH_SIZE];
 	const char *problem = copy_from(module, module->path);
 
 	if (!problem || !cache)
 		return problem;
-	kp_format(path, sizeof(path), "%s/.build-id/", cache);
-	for (size_t i = 0; i < KP_BUILD_ID_SIZE; i++)
-		kp_append(path, sizeof(path), i ? "%02x" : "%02x/", module->build_id[i]);
-	kp_append(path, sizeof(path), "/elf");
-	return copy_from(module, path);
+	return copy_from(
+		module, kp_build_id_path(arena, cache, module->build_id, KP_BUILD_ID_SIZE, "/elf"));
 }
 
 /* Tells libdw of the module at the file's own addresses. */
@@ -134,7 +131,7 @@ bool kp_module_open(struct kp_module *module, const char *cache, struct kp_arena
 		return false;
 	module->was_opened = true;
 	elf_version(EV_CURRENT);
-	module->problem = !module->is_live ? copy_recorded(module, cache)
+	module->problem = !module->is_live ? copy_recorded(module, cache, arena)
 			  : kp_equal(module->path, "[vdso]")
 				  ? copy_from(module, module->path)
 				  : kp_hold_copy(&module->hold, module->path);

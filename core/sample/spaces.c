@@ -1,6 +1,8 @@
 #include "core/sample/spaces.h"
 
+#include "core/base/sorted.h"
 #include "core/base/text.h"
+#include "core/sample/started.h"
 
 #include <string.h>
 
@@ -53,17 +55,9 @@ void kp_space_begin_epoch(struct kp_spaces *spaces, uint32_t pid, struct kp_epoc
 
 size_t kp_space_epoch(const struct kp_space *space, uint64_t time)
 {
-	size_t low = 0, high = space->turns.length;
+	const struct kp_turn *turn = kp_last_up_to(&space->turns, time);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (space->turns.items[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? space->turns.items[low - 1].number : 0;
+	return turn ? turn->number : 0;
 }
 
 static struct kp_epoch epoch_at(const struct kp_space *space, uint64_t time)

@@ -1,4 +1,5 @@
 /* Sorted tables of functions: libdw's own look-up walks every symbol each time. */
+#include "core/base/sorted.h"
 #include "core/base/sys.h"
 #include "core/base/text.h"
 #include "core/sample/go.h"
@@ -96,18 +97,7 @@ void kp_symbols_from_kernel(struct kp_module *module, struct kp_arena *arena)
 
 const char *kp_symbol_at(const struct kp_module *module, uint64_t address)
 {
-	size_t low = 0, high = module->symbols.length;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (module->symbols.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	const struct kp_symbol *symbol = low ? &module->symbols.items[low - 1] : NULL;
+	const struct kp_symbol *symbol = kp_last_up_to(&module->symbols, address);
 
 	/* Only the kernel's table is whole, so only there does a symbol reach to the next. */
 	return symbol && (address - symbol->start < KP_MAX(symbol->size, 1) || module->kernel_text)

@@ -7,6 +7,7 @@
 #include "core/sample/demangle.h"
 #include "formats/json/json.h"
 #include "formats/peaks.h"
+#include "formats/summary/summary.h"
 #include "formats/units.h"
 
 #define MAX_CALLS 4
@@ -70,17 +71,14 @@ static json_t *creators_json(struct kp_arena *arena, const struct kp_report *rep
 	json_t *creators = json_object();
 
 	kp_each(row, &report->threads) {
-		const char *key = kp_print(arena, "%ld", row->created_at), *calls = "";
+		const char *key = kp_print(arena, "%ld", row->created_at);
 
 		if (row->created_at == KP_NONE || json_object_get(creators, key))
 			continue;
 
 		const struct kp_strings *stack = &report->stacks.items[row->created_at];
 
-		for (size_t i = 0; i < KP_MIN(stack->length, MAX_CALLS); i++)
-			calls = kp_print(arena, "%s%s%s", calls, i ? " < " : "",
-					 kp_demangle(arena, stack->items[stack->length - 1 - i]));
-		json_object_set_new(creators, key, kp_json_text(calls));
+		json_object_set_new(creators, key, kp_json_text(kp_creator_calls(arena, stack)));
 	}
 	return creators;
 }

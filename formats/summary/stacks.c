@@ -107,6 +107,16 @@ void kp_show_hottest(const struct kp_view *view)
 	kp_table_print(&table, view->terminal);
 }
 
+const char *kp_creator_calls(struct kp_arena *arena, const struct kp_strings *stack)
+{
+	const char *calls = "";
+
+	for (size_t i = 0; i < KP_MIN(stack->length, MAX_CREATOR_FRAMES); i++)
+		calls = kp_print(arena, "%s%s%s", calls, i ? " < " : "",
+				 kp_demangle(arena, stack->items[stack->length - 1 - i]));
+	return calls;
+}
+
 void kp_show_creators(const struct kp_view *view)
 {
 	const struct kp_report *report = view->report;
@@ -117,23 +127,17 @@ void kp_show_creators(const struct kp_view *view)
 	kp_table_column(&table, "created from", KP_SHRINKS);
 	kp_each(row, &report->threads) {
 		const size_t nr_seen = seen.keys.length;
-		const char *path = "";
 
 		if (row->created_at == KP_NONE || nr_seen >= view->top ||
 		    kp_index_add(&table.arena, &seen,
 				 (int64_t[]){ row->created_at, (intptr_t)row->start_routine },
 				 2 * sizeof(int64_t)) < nr_seen)
 			continue;
-
-		const struct kp_strings *stack = &report->stacks.items[row->created_at];
-
-		for (size_t i = 0; i < KP_MIN(stack->length, MAX_CREATOR_FRAMES); i++)
-			path = kp_print(
-				&table.arena, "%s%s%s", path, i ? " < " : "",
-				kp_demangle(&table.arena, stack->items[stack->length - 1 - i]));
 		kp_table_function(&table, KP_NORMAL, "",
 				  kp_group_label(&table.arena, row, KP_BY_ROUTINE));
-		kp_table_function(&table, KP_NORMAL, "", path);
+		kp_table_function(
+			&table, KP_NORMAL, "",
+			kp_creator_calls(&table.arena, &report->stacks.items[row->created_at]));
 	}
 	kp_table_print(&table, view->terminal);
 }

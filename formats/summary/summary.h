@@ -34,6 +34,9 @@ const char *kp_show_time(struct kp_arena *arena, int64_t ns);
 /* What a group of threads goes by. */
 const char *kp_group_label(struct kp_arena *arena, const struct kp_row *row, enum kp_grouping by);
 
+/* stacks.c. The innermost calls that created a thread, as in "spawn < main". */
+const char *kp_creator_calls(struct kp_arena *arena, const struct kp_strings *stack);
+
 /* titles.c */
 /* The labels that several of the rows share although their processes' commands differ. */
 struct kp_index kp_ambiguous_labels(struct kp_arena *arena, const struct kp_rows *rows,

@@ -5,11 +5,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct kp_module names = { 0 };
 	struct kp_arena arena = { 0 };
-	const int fd = memfd_create("input", 0);
+	const int fd = file_of(data, size);
 	uint64_t end = 0;
 
-	if (pwrite(fd, data, size, 0) != (ssize_t)size)
-		abort();
 	kp_read_jit_map(fd, &names, &arena);
 	kp_each(symbol, &names.symbols) {
 		if (symbol->start < end || !symbol->size || !*symbol->name ||

@@ -50,8 +50,7 @@ test_intervals() {
 }
 
 test_cpus() {
-	need_perf
-	skip_unless 'counting whole CPUs is refused here' perf stat -a -e faults true
+	need_whole_cpus
 	record_counts -a -A -e faults work pages 1000
 	expect_equal "$(faults_of '.cpus[]')" "$(printed_faults 2)"
 	expect out.json 'count("faults") == ([.cpus[] | count("faults")] | add), count("faults") > 1000'
