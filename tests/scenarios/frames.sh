@@ -164,6 +164,10 @@ test_simulated_inlined_calls_are_exact() {
 	echo '{simulate: true, benchmarks: [{name: app, run: [./app]}]}' >kpshim.yml
 	kpshim bench --save-baseline baseline
 	kpshim export --to folded baseline | grep -Fx "[app];main $(jq '.functions[0].counters.instructions.value' functions)"
+	kpshim export --to html d >page.html
+	browse page.html \
+		'rows("Hottest functions")[0].function === "main" && named(".flame button", "inner") !== undefined' \
+		"wide:rows('Hottest functions')[0].instructions === ($(jq '.functions[0].counters.instructions.value' functions)).toLocaleString('en')"
 }
 
 test_simulated_overloads_stay_apart() {

@@ -9,11 +9,13 @@ import { change, following, onChange, scopeOf } from "../parts/view.js";
 const FIRST_FUNCTIONS = 8;
 const MOST_CALLERS = 4;
 
-// A sample's stack ends in the function. A simulated one is its module, then the function if that has a name.
+// A sample's stack ends in the function. A simulated one is its module, then the function if that has a name,
+// then its inlined calls, which count as its own: see core/report/functions.c.
 function functionsOf(stacks, isSimulated) {
   const functions = new Map();
   for (const stack of stacks) {
-    const { names, value } = stack;
+    const { value } = stack;
+    const names = isSimulated ? stack.names.slice(0, 2) : stack.names;
     const moduleFrame = isSimulated && names[0] !== OTHER_FUNCTIONS ? names[0] : null;
     for (let at = isSimulated ? names.length - 1 : 0; at < names.length; at++) {
       const key = moduleFrame ? `${moduleFrame}\n${names[at]}` : names[at];
