@@ -88,7 +88,9 @@ SCENARIO(around_system)
 	int runs[2], ends[2];
 	char byte;
 
-	CHECK(!pipe(runs) && !pipe(ends) && dup2(runs[1], 7) == 7 && dup2(ends[0], 8) == 8);
+	/* A shell that outlives the cancelled call must not keep its own input open. */
+	CHECK(!pipe(runs) && !pipe2(ends, O_CLOEXEC) && dup2(runs[1], 7) == 7 &&
+	      dup2(ends[0], 8) == 8);
 
 	const pthread_t caller = start_thread(call_system, 0);
 
